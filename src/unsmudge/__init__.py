@@ -1,0 +1,1 @@
+"""Find and repair the wrong cells, rows and pixels in dirty data."""

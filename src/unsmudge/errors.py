@@ -1,0 +1,5 @@
+"""The one exception that unsmudge raises on purpose."""
+
+
+class UnsmudgeError(ValueError):
+    """Bad input or usage. The message is one line that names the place, the cause and the way out."""

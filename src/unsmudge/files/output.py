@@ -1,0 +1,91 @@
+"""Output that appears whole or not at all, and never replaces a file that unsmudge didn't write."""
+
+import json
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from unsmudge.errors import UnsmudgeError
+
+MANIFEST = ".unsmudge-files.json"
+"""Lists the files in an output folder that the latest run wrote."""
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` if the block ends well."""
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise UnsmudgeError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+    """Fail now, before any work, if a run could not write the files and folders `names` into `folder`."""
+    ours = _written(folder)
+    for source in inputs:
+        for name in {*names, *ours}:
+            target = (folder / name).resolve()
+            if source.resolve().is_relative_to(target) or target.is_relative_to(source.resolve()):
+                raise UnsmudgeError(f"The output in {folder} would overlap the input {source}. Choose another folder.")
+    _refuse_strangers(folder, (file for name in names for file in _files(folder, folder / name)), ours)
+    existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise UnsmudgeError(f"Cannot write to {folder}: {error.strerror}. Choose another output folder.") from None
+
+
+@contextmanager
+def publishing(folder: Path) -> Iterator[Path]:
+    """An empty draft folder, whose files replace those of the last run in `folder` if the block ends well."""
+    draft = folder / f".unsmudge-draft-{uuid.uuid4().hex[:8]}"
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        old, new = _written(folder), set(_files(draft, draft))
+        _refuse_strangers(folder, (name for name in new if (folder / name).exists()), old)
+        # Claim the new names first, so that a rerun still owns them if this run dies halfway through the moves.
+        _record(folder, old | new)
+        for name in sorted(new):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(folder / name)
+        for name in old - new:
+            (folder / name).unlink(missing_ok=True)
+        _record(folder, new)
+    except OSError as error:
+        raise UnsmudgeError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _files(root: Path, path: Path) -> list[str]:
+    found = path.rglob("*") if path.is_dir() else [path]
+    return [file.relative_to(root).as_posix() for file in found if file.is_file()]
+
+
+def _written(folder: Path) -> set[str]:
+    manifest = folder / MANIFEST
+    names = json.loads(manifest.read_text()) if manifest.is_file() else []
+    return {name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())}
+
+
+def _record(folder: Path, names: set[str]) -> None:
+    with replacing(folder / MANIFEST) as draft:
+        draft.write_text(json.dumps(sorted(names)))
+
+
+def _refuse_strangers(folder: Path, existing: Iterable[str], ours: set[str]) -> None:
+    for name in existing:
+        if name not in ours:
+            raise UnsmudgeError(f"{folder / name} was not written by unsmudge. Move it, or choose another folder.")

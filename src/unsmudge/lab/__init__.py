@@ -1,0 +1,1 @@
+"""Tools for measuring cleaners: corruption, metrics and generated data."""
