@@ -1,1 +1,34 @@
-"""Find and repair the wrong cells, rows and pixels in dirty data."""
+"""Find and repair the wrong cells, rows and pixels in dirty data.
+
+>>> result = unsmudge.clean(frame)  # doctest: +SKIP
+>>> result.findings, result.cleaned  # doctest: +SKIP
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from unsmudge.errors import UnsmudgeError
+
+if TYPE_CHECKING:
+    from unsmudge.api.cleaning import Cleaner, Result, clean, load
+    from unsmudge.api.transformer import CleaningTransformer
+
+__all__ = ["Cleaner", "CleaningTransformer", "Result", "UnsmudgeError", "clean", "load"]
+
+# Imported on first use, so that `unsmudge --help` doesn't wait for Polars, JAX or scikit-learn.
+_HOMES = {
+    **dict.fromkeys(("Cleaner", "Result", "clean", "load"), "api.cleaning"),
+    "CleaningTransformer": "api.transformer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("lab", "models"):
+        return importlib.import_module(f"unsmudge.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unsmudge' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"unsmudge.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,3 @@
+from unsmudge.cli import main
+
+main()

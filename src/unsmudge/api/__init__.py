@@ -1,0 +1,1 @@
+"""What Python programs call: `clean`, `load`, `Result` and the scikit-learn estimators."""

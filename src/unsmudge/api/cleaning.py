@@ -1,0 +1,200 @@
+"""`clean`, the `Result` that it returns, and the fitted `Cleaner` that can be saved and used again."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.labels import Trusted, read_labels
+from unsmudge.files.model_file import read_model, write_model
+from unsmudge.files.output import check_output, publishing
+from unsmudge.files.safe_csv import write_safe_csv
+from unsmudge.files.source import ReadOptions, distinct_names
+from unsmudge.files.tables import open_table
+from unsmudge.findings import REPAIRS, Outcome, Repair
+from unsmudge.models import registry
+from unsmudge.tables import fitting
+from unsmudge.tables.cleaner import TableCleaner
+from unsmudge.tables.options import TableOptions, positions_of, require
+from unsmudge.tables.outcome import TableOutcome
+
+PathLike = str | os.PathLike[str]
+FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE = "findings.csv", "summary.json", "model.safetensors"
+OUTPUT_NAMES = (FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE)
+
+
+class Result:
+    """What was found in one data set, and the data repaired. Fields with a value for every cell are made when read."""
+
+    def __init__(self, outcome: Outcome, cleaner: "Cleaner", data: Any, inputs: Sequence[Path]) -> None:
+        self.outcome, self.cleaner, self._inputs = outcome, cleaner, inputs
+        self._library = "pandas" if hasattr(data, "isetitem") else type(data).__module__.partition(".")[0]
+
+    @property
+    def cleaned(self) -> Any:
+        """The data with the applied findings repaired, in the input's own type. A file gives a Polars frame."""
+        return self.outcome.cleaned
+
+    @cached_property
+    def findings(self) -> Any:
+        """One row a finding, most suspect first: a pandas frame or Arrow table for such input, else a Polars frame."""
+        findings = self.outcome.findings
+        if not self._inputs:
+            findings = findings.drop("line", strict=False)
+        if self._library == "pandas":
+            return findings.to_pandas()
+        return findings.to_arrow() if self._library == "pyarrow" else findings
+
+    @property
+    def cell_probability(self) -> np.ndarray:
+        """The chance that each cell or pixel is wrong, in the input's shape."""
+        return self.outcome.cell_probability
+
+    @property
+    def row_score(self) -> np.ndarray:
+        """One for each row or image; higher is more suspect."""
+        return self.outcome.row_score
+
+    @property
+    def suggested(self) -> Any:
+        """Like `cleaned`, with every cell replaced by what it should be if it were wrong."""
+        return self.outcome.suggested
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Counts, what was inferred, and notes: the content of `summary.json`."""
+        return self.outcome.summary
+
+    def write(self, folder: PathLike) -> None:
+        """Write what `unsmudge clean` does: the cleaned data, the findings, the summary and the model."""
+        check_output(Path(folder), OUTPUT_NAMES, self._inputs)
+        with publishing(Path(folder)) as draft:
+            self.outcome.write(draft)
+            write_safe_csv(self.outcome.findings, draft / FINDINGS_FILE)
+            (draft / SUMMARY_FILE).write_text(json.dumps(self.summary, indent=2) + "\n")
+            self.cleaner.save(draft / MODEL_FILE)
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        return f"<Result: {summary['findings']:,} findings in {summary['rows']:,} rows, {summary['applied']:,} applied>"
+
+
+class Cleaner:
+    """A fitted model. It gives a row the same result whatever rows are sent with it."""
+
+    def __init__(self, fitted: TableCleaner) -> None:
+        self.fitted = fitted
+
+    def clean(self, data: Any, **options: Any) -> Result:
+        """Check new data without training. Takes `repair`, `protect`, `output` and the options for reading a file."""
+        return clean(data, using=self, **options)
+
+    def embed(self, data: Any, **reading: Any) -> np.ndarray:
+        """Each row's latent code, computed with its wrong cells hidden."""
+        return self.fitted.embed(open_table(data, ReadOptions(**reading)))
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file. It holds values from the data."""
+        write_model(Path(path), "tables", self.fitted.state())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pipelines get pickled and copied; the state is plain data, where the fitted model holds compiled code.
+        return _restore, ("tables", self.fitted.state())
+
+
+def _restore(job: str, state: dict[str, Any]) -> Cleaner:
+    return Cleaner(TableCleaner.from_state(state))
+
+
+def load(path: PathLike) -> Cleaner:
+    """Open a model that `Cleaner.save` or `unsmudge clean` wrote. `path` may be the output folder of a run."""
+    file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    return _restore(*read_model(file))
+
+
+def clean(
+    data: Any,
+    *,
+    repair: Repair = "sure",
+    output: PathLike | None = None,
+    trusted: Trusted | None = None,
+    rules: str | Sequence[str] = (),
+    ignore: Any = (),
+    protect: Any = (),
+    kinds: Mapping[Any, str] | None = None,
+    missing: str | Sequence[str] = (),
+    model: Any = "auto",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    using: Cleaner | PathLike | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_line: int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    day_order: str | None = None,
+) -> Result:
+    """Learn what clean data looks like from `data` itself, find what is wrong in it, and repair that.
+
+    Args:
+        data: A pandas or Polars frame, an Arrow table, a 2-D array, or a path. It is never modified.
+        repair: "sure" applies near-certain repairs, "likely" all findings, "blank" makes them missing, "none" reports.
+        output: A folder to write the results to, checked before any training.
+        trusted: A few labels, as `{3: "dirty", 8: "clean"}` or a CSV file.
+        rules: Known dependencies, ranges and sets, such as "zip -> city", "0 <= age <= 120" or "size in S,M,L".
+        ignore: Columns that are never evidence and never judged, such as a prediction target.
+        protect: Columns that are judged but never changed.
+        kinds: Kinds by column name, in place of the inferred ones.
+        missing: More texts that mean a missing value.
+        model: A model's name, or a configured model from `unsmudge.models`.
+        settings: Changes to the model's settings.
+        seed: The same data and seed give the same result.
+        using: A fitted `Cleaner` or its file, to check `data` without training.
+        separator, encoding, header_line, sheet: How to read a file, where what is inferred is wrong.
+        decimal, day_order: "." or ",", and "dmy", "mdy" or "ymd", where values could be read two ways.
+    """
+    if repair not in REPAIRS:
+        raise UnsmudgeError(f"repair must be one of {', '.join(REPAIRS)}, not {repair!r}.")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise UnsmudgeError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    options = TableOptions(
+        _listed(ignore), _listed(protect), kinds or {}, _listed(missing), _listed(rules), decimal, day_order
+    )
+    source = open_table(data, ReadOptions(separator, encoding, header_line, sheet))
+    cleaner = using if using is None or isinstance(using, Cleaner) else load(using)
+    if output is not None:
+        check_output(Path(output), (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
+    labels = read_labels(trusted, sys.maxsize)
+    if cleaner is None:
+        cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), labels, seed))
+    else:
+        used = [column.name for column in cleaner.fitted.columns]
+        fixed = {"trusted": trusted, "rules": rules, "kinds": kinds, "missing": missing, "settings": settings}
+        fixed |= {"decimal": decimal, "day_order": day_order, "model": model != "auto"}
+        fixed["ignore"] = any(positions_of(name, used) for name in options.ignore)
+        if given := [name for name, value in fixed.items() if value]:
+            raise UnsmudgeError(
+                f"A saved model has its own {' and '.join(given)}. Leave that out, or train a new model."
+            )
+
+    names = distinct_names(source.names)
+    protected = [names[position] for name in options.protect for position in require(name, source.names)]
+    trusted_clean = [row for row, dirty in labels.items() if not dirty]
+    outcome = TableOutcome(cleaner.fitted, source, repair, using is not None, protected, trusted_clean)
+    result = Result(outcome, cleaner, data, source.paths)
+    if output is not None:
+        result.write(output)
+    return result
+
+
+def _listed(value: Any) -> list[Any]:
+    """One name, or several, as a list."""
+    if value is None:
+        return []
+    return [value] if isinstance(value, str | int) else list(value)

@@ -1,0 +1,44 @@
+"""The `unsmudge` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
+
+import sys
+
+import typer
+
+from unsmudge.cli import clean, demo
+from unsmudge.errors import UnsmudgeError
+
+app = typer.Typer(
+    help="Find and repair the wrong cells, rows and pixels in dirty data.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command("clean")(clean.command)
+app.command("demo")(demo.command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"unsmudge {version('unsmudge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="unsmudge")
+    except UnsmudgeError as error:
+        print("unsmudge:", " ".join(str(error).splitlines()), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,105 @@
+"""The progress bar and the closing summary."""
+
+import re
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from unsmudge import progress
+from unsmudge.api.cleaning import FINDINGS_FILE, MODEL_FILE, Result
+
+EXAMPLES = 4
+WIDTH = 170
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """Show the progress of the block on stderr, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=6) as bar:
+        shown = bar.add_task("Starting", total=None)
+
+        def update(task: str, done: int, total: int | None) -> None:
+            nonlocal shown
+            if task != bar.tasks[0].description:
+                bar.remove_task(shown)
+                shown = bar.add_task(task, total=total)
+            bar.update(shown, completed=done)
+
+        with progress.watching(update):
+            yield
+
+
+def say(text: str = "") -> None:
+    """Print a line that may hold the user's text, which must not be able to steer the terminal."""
+    print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
+
+
+def print_summary(result: Result, data: Path, folder: Path) -> None:
+    summary, findings = result.summary, result.outcome.findings
+    for line in _what_was_read(summary, data):
+        say(line)
+    say()
+    applied, left = summary["applied"], summary["findings"] - summary["applied"]
+    if not summary["findings"]:
+        say("Nothing looks wrong.")
+    else:
+        say(f"{_count(summary['findings'], 'finding')} in {findings['row'].n_unique() / summary['rows']:.1%} of rows.")
+    done = "made missing" if summary.get("repair") == "blank" else "repaired"
+    for chosen, title in ((True, f"{applied:,} {done}"), (False, f"{left:,} left as found, for you to judge")):
+        if len(part := findings.filter(pl.col("applied") == chosen)):
+            _print_examples(title, part)
+    if summary["notes"]:
+        say()
+    for note in summary["notes"]:
+        say(f"Note: {note}")
+
+    say()
+    say(
+        f"Wrote {folder}/: {', '.join(sorted(path.name for path in folder.iterdir() if not path.name.startswith('.')))}"
+    )
+    if left:
+        say(f"Next: read {folder / FINDINGS_FILE}. To apply every finding, run again with --repair likely.")
+    say(f"To check new data: unsmudge clean NEW --using {shlex.quote(str(folder / MODEL_FILE))}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _what_was_read(summary: dict[str, Any], data: Path) -> Iterator[str]:
+    columns = summary["columns"]
+    read_as = ", ".join(
+        f"{key.replace('_', ' ')} {value!r}" for key, value in summary["file"].items() if key != "format"
+    )
+    yield f"{data}: {_count(summary['rows'], 'row')}, {_count(len(columns), 'column')}" + f" ({read_as})" * bool(
+        read_as
+    )
+    kinds = Counter(column["kind"] for column in columns)
+    yield "Columns: " + ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+    if found := summary["dependencies"]:
+        yield "Dependencies: " + "; ".join(found[:4]) + f"; and {len(found) - 4} more" * (len(found) > 4)
+
+
+def _print_examples(title: str, findings: pl.DataFrame) -> None:
+    causes = Counter(findings["cause"])
+    say()
+    say(f"{title} ({', '.join(f'{cause} {count:,}' for cause, count in causes.most_common(6))}):")
+    # The most suspect of each cause first, then of each column, so that the examples differ.
+    varied = pl.concat([findings.unique(key, keep="first", maintain_order=True) for key in ("cause", "column")])
+    for finding in varied.unique(maintain_order=True).head(EXAMPLES).iter_rows(named=True):
+        place = f"line {finding['line']}" if finding["line"] else f"row {finding['row']}"
+        line = f"  {place}: {finding['reason']}"
+        say(line if len(line) <= WIDTH else line[: WIDTH - 1] + "…")

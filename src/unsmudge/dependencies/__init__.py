@@ -1,0 +1,1 @@
+"""What determines what: dependencies and arithmetic found in the data, and the rules that a user states."""

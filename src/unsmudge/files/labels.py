@@ -1,0 +1,118 @@
+"""Trusted labels: the few rows or images that a person has called clean or dirty."""
+
+import csv
+import io
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from unsmudge.errors import UnsmudgeError
+
+Trusted = Mapping[Any, str] | str | PathLike[str]
+"""A CSV file with the columns `row` (or `file`) and `label`, or a mapping from row or file to label."""
+
+Labels = dict[int, bool]
+"""For each labelled row, whether it is dirty."""
+
+_IS_DIRTY = {"clean": False, "dirty": True}
+
+
+def read_labels(trusted: Trusted | None, rows: int, names: Sequence[str] | None = None) -> Labels:
+    """Check `trusted` against data of `rows` rows. `names` are the rows' relative paths, where they are files."""
+    if trusted is None:
+        return {}
+    if isinstance(trusted, str | PathLike):
+        source, entries = str(trusted), _file_entries(Path(trusted))
+    elif hasattr(trusted, "items"):
+        source, entries = "trusted", (("trusted", key, label) for key, label in trusted.items())
+    else:
+        raise UnsmudgeError(
+            f'trusted is a {type(trusted).__name__}. Give a CSV file or a dict like {{3: "dirty", 8: "clean"}}.'
+        )
+    row_named = _name_lookup(names)
+    labels: Labels = {}
+    for place, key, label in entries:
+        dirty = _IS_DIRTY.get(str(label).strip().lower())
+        if dirty is None:
+            raise UnsmudgeError(f"{place}: the label of {key} is {label!r}. Write clean or dirty.")
+        is_name = isinstance(key, PathLike) or (names is not None and any(map(str.isalpha, str(key))))
+        row = row_named(place, key) if is_name else _row_numbered(place, key, rows)
+        if labels.setdefault(row, dirty) != dirty:
+            raise UnsmudgeError(f"{place}: {key} is labelled both clean and dirty. Keep one of the two.")
+    if len(set(labels.values())) < 2:
+        held = f"only {'dirty' if any(labels.values()) else 'clean'} labels" if labels else "no labels"
+        raise UnsmudgeError(f"{source} has {held}. Label at least one clean and one dirty example.")
+    return dict(sorted(labels.items()))
+
+
+def _file_entries(path: Path) -> Iterator[tuple[str, Any, str]]:
+    """The place, the row or file, and the label of each line that has a label."""
+    try:
+        text = _decode(path.read_bytes())
+    except OSError as error:
+        raise UnsmudgeError(f"Cannot read the labels in {path}: {error.strerror}.") from None
+    first_line = text.lstrip().partition("\n")[0]
+    lines = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=first_line.count))
+    try:
+        header = [name.strip().lower() for name in next(filter(None, lines), [])]
+        if "label" not in header or not {"row", "file"} & set(header):
+            raise UnsmudgeError(f"{path} needs the columns row (or file) and label, but starts {first_line[:60]!r}.")
+        for fields in lines:
+            line = dict(zip(header, (field.strip() for field in fields), strict=False))
+            # A blank label is a line that nobody has got to yet, as in a list of proposals filled in halfway.
+            if line.get("label"):
+                key = Path(line["file"]) if line.get("file") else line.get("row", "")
+                yield f"{path}, line {lines.line_num}", key, line["label"]
+    except csv.Error as error:
+        raise UnsmudgeError(f"{path}, line {lines.line_num}: {error}. Save the labels as CSV.") from None
+
+
+def _decode(content: bytes) -> str:
+    for encoding in ("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "cp1252"):
+        try:
+            return content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return str(from_bytes(content).best() or "")
+
+
+def _row_numbered(place: str, key: Any, rows: int) -> int:
+    try:
+        number = float(key)  # Spreadsheets and pandas write 3 as 3.0.
+    except (TypeError, ValueError):
+        raise UnsmudgeError(f"{place}: {key!r} is not a row number. Rows count from 0.") from None
+    if not (number.is_integer() and 0 <= number < rows):
+        raise UnsmudgeError(f"{place}: there is no row {key}. Rows count from 0 to {rows - 1}.")
+    return int(number)
+
+
+def _name_lookup(names: Sequence[str] | None) -> Callable[[str, Any], int]:
+    """Finds a file by its relative path, by a longer path that ends in it, or by its bare name if that is unique."""
+    by_path = {_parts(name): row for row, name in enumerate(names or ())}
+    by_name: dict[str, list[int]] = {}
+    for parts, row in by_path.items():
+        by_name.setdefault(parts[-1], []).append(row)
+
+    def row_named(place: str, key: Any) -> int:
+        if names is None:
+            raise UnsmudgeError(f"{place}: {key} names a file, but this data has rows. Use a column called row.")
+        parts = _parts(key)
+        for start in range(len(parts)):
+            if parts[start:] in by_path:
+                return by_path[parts[start:]]
+        matches = by_name.get(parts[0], []) if len(parts) == 1 else []
+        if len(matches) > 1:
+            raise UnsmudgeError(f"{place}: {key} may be {names[matches[0]]} or {names[matches[1]]}. Add its folder.")
+        if not matches:
+            raise UnsmudgeError(f"{place}: there is no image {key}. Names look like {names[0]}.")
+        return matches[0]
+
+    return row_named
+
+
+def _parts(name: Any) -> tuple[str, ...]:
+    return PurePosixPath(unicodedata.normalize("NFC", str(name)).replace("\\", "/")).parts

@@ -1,0 +1,117 @@
+"""A table as the rest of unsmudge sees it: chunks of text, and a way to hand the original back with changes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from unsmudge.errors import UnsmudgeError
+
+MOST_COLUMNS = 5_000
+LONGEST_CELL = 131_072
+"""In characters. It is also the limit of Python's csv module."""
+CELLS_A_CHUNK = 1_500_000
+
+Storage = Literal["text", "integer", "float", "boolean", "moment", "opaque"]
+"""How the original stores a column. Only text can hold anything; opaque columns are never read."""
+
+CHANGES = pl.Schema({"row": pl.Int64(), "position": pl.Int64(), "text": pl.String()})
+"""Cells to replace, sorted by row. A null text makes the cell missing."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides for what is otherwise inferred about a file."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None
+    """Counted from 1, or 0 for a file without a header."""
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Chunk:
+    start: int
+    text: pl.DataFrame
+    """String columns, named by position. An empty cell is null."""
+    lines: np.ndarray | None = None
+    """The line that an editor or spreadsheet shows for each row."""
+    computed: np.ndarray | None = None
+    """Which cells hold formulas, and so must not be changed."""
+
+
+@dataclass
+class Source(ABC):
+    label: str
+    """What to call the table in messages."""
+    names: list[Any]
+    storage: list[Storage]
+    details: dict[str, Any] = field(default_factory=dict)
+    """What was inferred about the file."""
+    paths: list[Path] = field(default_factory=list)
+    extension: str = ".csv"
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise UnsmudgeError(f"{self.label} is empty.")
+        if len(self.names) > MOST_COLUMNS:
+            raise UnsmudgeError(f"{self.label} has {len(self.names):,} columns; the limit is {MOST_COLUMNS:,}.")
+
+    @property
+    def rows_a_chunk(self) -> int:
+        return CELLS_A_CHUNK // len(self.names)
+
+    @abstractmethod
+    def chunks(self) -> Iterator[Chunk]: ...
+
+    @abstractmethod
+    def write(self, path: Path, changes: pl.DataFrame) -> None:
+        """Save the table with `changes`, and all else as it was."""
+
+    def patched(self, changes: pl.DataFrame) -> Any:
+        """The table in memory with `changes`: the caller's own type or, for a file of text, a Polars frame of text."""
+        text = pl.concat([chunk.text for chunk in self.chunks()] or [text_frame([[]] * len(self.names))])
+        columns = text.get_columns()
+        for position, rows, texts in by_column(changes):
+            columns[position] = columns[position].scatter(rows, texts)
+        return pl.DataFrame(dict(zip(distinct_names(self.names), columns, strict=True)))
+
+
+def text_frame(columns: list[Any]) -> pl.DataFrame:
+    frame = pl.DataFrame([pl.Series(str(position), column, pl.String) for position, column in enumerate(columns)])
+    return frame.select(pl.all().replace("", None))
+
+
+def by_column(changes: pl.DataFrame) -> Iterator[tuple[int, np.ndarray, pl.Series]]:
+    """For each changed column: its position, the rows, and their new texts."""
+    for (position,), part in changes.partition_by("position", as_dict=True).items():
+        yield position, part["row"].to_numpy(), part["text"]
+
+
+def by_row(changes: pl.DataFrame) -> Iterator[tuple[int, dict[int, str | None]]]:
+    """For each changed row, in order: its number, and the new text at each position."""
+    for row, positions, texts in changes.group_by("row", maintain_order=True).agg("position", "text").iter_rows():
+        yield row, dict(zip(positions, texts, strict=True))
+
+
+def distinct_names(names: list[Any]) -> list[str]:
+    """Names as text, with a number added to each repeat: `price`, `price.1`."""
+    taken, given = {str(name) for name in names}, {}
+    for name in map(str, names):
+        unique, repeat = name, 0
+        while unique in given or (repeat and unique in taken):
+            repeat += 1
+            unique = f"{name}.{repeat}"
+        given[unique] = name
+    return list(given)
+
+
+def find_header(filled: list[int]) -> int:
+    """Which of a file's first rows is the header, given how many cells each fills. Titles fill few."""
+    usual = float(np.median([count for count in filled if count] or [0]))
+    return next((row for row, count in enumerate(filled) if count and (count > usual / 2 or count >= usual)), 0)

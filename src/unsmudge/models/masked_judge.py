@@ -1,0 +1,167 @@
+"""Judges each cell with itself hidden, so that it can't vouch for itself, and finds its replacement."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import jax
+import numpy as np
+from scipy.special import logit, softmax
+
+from unsmudge.models import masked_network as network
+from unsmudge.models.error_rates import ErrorRates
+from unsmudge.models.layers import Weights
+from unsmudge.models.masked_cells import Encoded, NumberScale, encode
+from unsmudge.models.neighbours import Neighbours
+from unsmudge.models.tabular import WORTH_A_LOOK, Verdict
+from unsmudge.models.training import in_chunks
+from unsmudge.models.warp import Warp
+
+MOST_SUSPECTS = 5
+SUSPECT_ODDS = 0.25
+CELLS_AT_ONCE = 250_000
+CELLS_A_CALL = 2048
+DRAWS = logit((np.arange(16) + 0.5) / 16)
+_posterior = jax.jit(network.posterior, static_argnums=0)
+
+
+def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """How much likelier each cell is as an error than as a clean value; 1 where that is not known."""
+    return np.exp(np.where(known, log_noise - log_clean, 0).clip(-30, 30))
+
+
+@dataclass(frozen=True)
+class FittedMaskedVAE:
+    sizes: np.ndarray
+    order: np.ndarray
+    """The caller's columns in the network's order, which all other fields follow."""
+    weights: Weights
+    scales: list[NumberScale]
+    rates: ErrorRates
+    neighbours: Neighbours | None
+
+    def judge(self, cells: np.ndarray, wanted: np.ndarray | None = None) -> Verdict:
+        rows, back = max(CELLS_AT_ONCE // len(self.order), 1), np.argsort(self.order)
+        cells, wanted = cells[:, self.order], np.full(cells.shape, False) if wanted is None else wanted[:, self.order]
+        parts = [self._judge(cells[at : at + rows], wanted[at : at + rows]) for at in range(0, len(cells), rows)]
+        return Verdict(*(array[:, back] if array.ndim == 2 else array for array in vars(Verdict.join(parts)).values()))
+
+    def embed(self, cells: np.ndarray) -> np.ndarray:
+        """The latent mean, with the cells that look wrong hidden."""
+        encoded = encode(cells[:, self.order], self.sizes, self.scales)
+        visible = encoded.present & (self.judge(cells).probability[:, self.order] < 0.5)
+        return in_chunks(partial(_posterior, self._blocks, self._on_device), 1024, encoded.features, visible)[0]
+
+    def predict_categories(self, cells: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """For each row, in the network's order, the chance of each category in one of its columns."""
+        encoded = encode(cells, self.sizes, self.scales)
+        outputs = self._weigh(encoded, np.arange(len(cells)), encoded.present)[1]
+        chances = np.zeros((len(cells), self.sizes.max()))
+        for block, output in zip(self._blocks, outputs, strict=True):
+            rows = np.flatnonzero((block.start <= columns) & (columns < block.stop))
+            if len(rows):
+                chances[rows, : block.categories] = softmax(output[rows, columns[rows] - block.start], -1)
+        return chances
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "FittedMaskedVAE":
+        scales = [NumberScale(**scale | {"warp": Warp(**scale["warp"])}) for scale in state["scales"]]
+        neighbours = state["neighbours"] and Neighbours(**state["neighbours"])
+        return cls(**state | {"scales": scales, "rates": ErrorRates(**state["rates"]), "neighbours": neighbours})
+
+    @cached_property
+    def _blocks(self) -> tuple[network.Block, ...]:
+        return network.blocks_of(self.sizes)
+
+    @cached_property
+    def _on_device(self) -> Weights:
+        return jax.device_put(self.weights)
+
+    def _weigh(self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The evidence against each cell of `rows`, and its distribution, given the other `visible` cells."""
+        size = 16 * max(CELLS_A_CALL // len(self.sizes) // 16, 1)
+        call = partial(network.each_hidden, self._blocks, self._on_device)
+        log_clean, outputs = in_chunks(call, size, encoded.features[rows], visible)
+        return evidence_ratio(encoded.log_noise[rows], log_clean.astype(float), encoded.present[rows]), outputs
+
+    def _judge(self, cells: np.ndarray, wanted: np.ndarray) -> Verdict:
+        encoded = encode(cells, self.sizes, self.scales)
+        rows, visible = np.arange(len(cells)), encoded.present.copy()
+        ratios, outputs = self._weigh(encoded, rows, visible)
+        # Hide each row's worst suspect and look again, so that one wrong cell doesn't incriminate its neighbours.
+        for _ in range(MOST_SUSPECTS):
+            odds = self.rates.prior_odds(ratios[rows]) * ratios[rows] * visible[rows]
+            suspect = odds.max(1) > SUSPECT_ODDS
+            rows = rows[suspect]
+            if not len(rows):
+                break
+            visible[rows, odds[suspect].argmax(1)] = False
+            ratios[rows], fresh = self._weigh(encoded, rows, visible[rows])
+            for output, update in zip(outputs, fresh, strict=True):
+                output[rows] = update
+
+        verdict = self._share_blame(encoded, visible, ratios, outputs)
+        wanted = wanted | (verdict.probability >= WORTH_A_LOOK)
+        self._replace_numbers(verdict, cells, outputs[0], wanted)
+        self._replace_categories(verdict, cells, outputs, wanted)
+        return verdict
+
+    def _share_blame(
+        self, encoded: Encoded, visible: np.ndarray, ratios: np.ndarray, outputs: list[np.ndarray]
+    ) -> Verdict:
+        """Where two cells contradict each other, either could be the wrong one.
+
+        Show each suspect again, and see how much evidence that turns against each other cell: its rivals.
+        """
+        rows, suspects = np.nonzero(encoded.present & ~visible)
+        shown = visible[rows]
+        shown[np.arange(len(rows)), suspects] = True
+        with_suspect, rival_outputs = self._weigh(encoded, rows, shown)
+        rivals = (with_suspect - ratios[rows]).clip(0) / (1 + self.rates.careless_rate * ratios[rows]) * visible[rows]
+
+        own = ratios[rows, suspects]
+        ratios[rows, suspects] += rivals.sum(1)
+        probability = self.rates.probability(ratios) * encoded.present
+        per_ratio = probability[rows, suspects] / ratios[rows, suspects]
+        probability[rows, suspects] = own * per_ratio
+        blame = rivals * per_ratio[:, None]
+        for block, output, rival_output in zip(self._blocks, outputs, rival_outputs, strict=True):
+            case, column = np.nonzero((blame > probability[rows])[:, block.columns])
+            output[rows[case], column] = rival_output[case, column]
+        as_rival = np.zeros_like(probability)
+        np.add.at(as_rival, rows, blame)
+        return Verdict.blank(probability + (1 - probability) * as_rival.clip(0, 1), self.rates.row_score(ratios))
+
+    def _replace_numbers(self, verdict: Verdict, cells: np.ndarray, outputs: np.ndarray, wanted: np.ndarray) -> None:
+        for column, scale in enumerate(self.scales):
+            rows = np.flatnonzero(wanted[:, column])
+            logits, means, log_scales = np.split(outputs[rows, column, :, None].astype(float), 3, axis=1)
+            places = means + np.exp(log_scales.clip(*network.LOG_SCALE_RANGE)) * DRAWS
+            shape = (len(rows), network.COMPONENTS * len(DRAWS))
+            by_size = np.argsort(places.reshape(shape), 1)
+            values = scale.warp.backward(np.take_along_axis(places.reshape(shape), by_size, 1))
+            mass = np.take_along_axis(np.repeat(softmax(logits, 1), len(DRAWS), 2).reshape(shape), by_size, 1)
+            below = np.cumsum(mass, 1) / len(DRAWS)
+            for bound, share in ((verdict.low, 0.05), (verdict.high, 0.95)):
+                bound[rows, column] = values[np.arange(len(rows)), (below < share).sum(1)]
+            # A wrong number still says a little about the true one, which is more often near it than far.
+            gap = scale.warp.standardise(values) - scale.warp.standardise(cells[rows, column, None])
+            mass *= (1 + np.nan_to_num(gap / 10) ** 2) ** -2.5
+            verdict.estimate[rows, column] = (values * (mass / mass.sum(1, keepdims=True))).sum(1)
+
+    def _replace_categories(
+        self, verdict: Verdict, cells: np.ndarray, outputs: list[np.ndarray], wanted: np.ndarray
+    ) -> None:
+        rows = np.flatnonzero(wanted[:, len(self.scales) :].any(1))
+        believed = np.where(verdict.probability[rows] < 0.5, cells[rows], np.nan)
+        nearest = self.neighbours.nearest(believed) if self.neighbours else None
+        for block, output in zip(self._blocks, outputs, strict=True):
+            for column in range(block.start, block.stop) if block.categories else ():
+                chances = softmax(output[rows, column - block.start, : self.sizes[column]], -1)
+                if nearest:
+                    chances = nearest.refine(column, chances)
+                others = np.arange(self.sizes[column]) != cells[rows, column, None]
+                verdict.estimate[rows, column] = (chances * others).argmax(1)

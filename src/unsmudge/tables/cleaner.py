@@ -1,0 +1,202 @@
+"""All that was learned about a table, and how it judges a chunk of rows."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from unsmudge.channels import next_column, typos
+from unsmudge.channels.hypotheses import gathered
+from unsmudge.channels.lexicon import Lexicon
+from unsmudge.columns import encoding
+from unsmudge.columns.base import Column
+from unsmudge.columns.cells import Cells
+from unsmudge.dependencies.arithmetic import Equation
+from unsmudge.dependencies.blame import Dependencies
+from unsmudge.dependencies.rules import Limit
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.source import Source, distinct_names
+from unsmudge.models import registry
+from unsmudge.models.tabular import FittedTableModel, Verdict
+from unsmudge.tables import estimates, posterior
+from unsmudge.tables.options import positions_of
+
+VOUCHED = 0.05
+"""A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
+
+
+class Judgement(NamedTuple):
+    cells: pl.DataFrame
+    """The cells that something speaks against, as `posterior.JUDGED`."""
+    probability: np.ndarray
+    row_score: np.ndarray
+
+
+@dataclass
+class TableCleaner:
+    """Positions count the columns that it judges, which leaves out the ignored ones."""
+
+    columns: list[Column]
+    settings: Any
+    """The configured model."""
+    protected: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    lexicons: list[Lexicon] = field(default_factory=list)
+    """Empty for the papers' models, which get no help from channels or from dependencies found in the data."""
+    spills: list[next_column.Pair] = field(default_factory=list)
+    dependencies: Dependencies = field(default_factory=lambda: Dependencies([], {}, {}, {}, {}))
+    equations: list[Equation] = field(default_factory=list)
+    limits: list[Limit] = field(default_factory=list)
+    model: FittedTableModel | None = None
+    slip_shares: np.ndarray | None = None
+    totals: list[str | None] | None = None
+    """The cells of the row of totals, if there was one."""
+    blank_shares: list[float] = field(default_factory=list)
+    variety: list[float] = field(default_factory=list)
+    """For each column, the share of its values that differ from the commonest."""
+
+    def locate(self, source: Source) -> list[int]:
+        """Where each of the columns stands in `source`."""
+        names = distinct_names(source.names)
+        found = {column.name: positions_of(column.name, names) for column in self.columns}
+        if lacking := [name for name, positions in found.items() if not positions]:
+            listed = ", ".join(map(repr, lacking[:10])) + " …" * (len(lacking) > 10)
+            raise UnsmudgeError(
+                f"{source.label} lacks the column{'s' * (len(lacking) > 1)} {listed}, which the model needs."
+            )
+        return [positions[0] for positions in found.values()]
+
+    def read(self, text: list[pl.Series]) -> tuple[Cells, pl.DataFrame]:
+        """The cells with their plain slips undone, and the hypotheses that did so."""
+        parts = [lexicon.hypotheses(text[at], at) for at, lexicon in enumerate(self.lexicons)]
+        vocabularies = [lexicon.vocabulary for lexicon in self.lexicons]
+        moved = gathered(next_column.spills(text, vocabularies, self.spills) + next_column.swaps(text, vocabularies))
+        # A text that belongs next door is explained by that, whatever it may resemble.
+        found = pl.concat(
+            [moved, gathered(parts).join(moved.filter("safe"), posterior.CELL, "anti", maintain_order="left")]
+        )
+        for limit in self.limits:
+            found = self._within(limit, text[limit.position], found)
+        return Cells(self.columns, text, posterior.settle(text, found)), found
+
+    def consult(self, cells: Cells, wanted: np.ndarray | None = None) -> Verdict:
+        """The model's verdict, on the columns that it sees."""
+        encoded = encoding.encode(self.columns, cells.settled)
+        if self.model is None:
+            return Verdict.blank(np.zeros(encoded.shape), np.zeros(cells.rows))
+        if not self.lexicons:
+            return self.model.judge(encoded, wanted)
+        far = estimates.detached(cells)
+        verdict = self.model.judge(encoded, far if wanted is None else wanted | far)
+        return replace(verdict, probability=np.maximum(verdict.probability, far * estimates.DETACHED))
+
+    def doubt(self, verdict: Verdict) -> np.ndarray:
+        """The verdict's probabilities for all columns, with NaN for those that the model doesn't see."""
+        doubt = np.full((len(verdict.probability), len(self.columns)), np.nan)
+        doubt[:, encoding.modelled(self.columns)] = verdict.probability
+        return doubt
+
+    def judge(self, text: list[pl.Series], every_cell: bool = False) -> Judgement:
+        """With `every_cell`, cells that look right are listed too, each with the replacement it would get."""
+        cells, found = self.read(text)
+        seen = encoding.modelled(self.columns)
+        wanted = np.full((cells.rows, len(self.columns)), every_cell)
+        unexplained = found.filter(pl.col("suggestion").is_null())
+        wanted[unexplained["row"], unexplained["position"]] = True
+        broken = [limit.examine(cells) for limit in self.limits]
+        for part in broken:
+            wanted[part["row"], part["position"]] = True
+        verdict = self.consult(cells, wanted[:, seen])
+        doubt = self.doubt(verdict)
+
+        evidence = self.dependencies.examine(cells, doubt)
+        for equation in self.equations:
+            equation.vouch(cells, evidence.vouched)
+        sums = [part for equation in self.equations for part in equation.examine(cells, evidence.vouched)]
+        found = _without_contradicted_typos(found, evidence.conflicts, evidence.vouched)
+        explained = gathered([found, *broken, *evidence.hypotheses, *sums])
+        for limit in self.limits:
+            explained = self._within(limit, None, explained)
+
+        # A rare value that the rest of its row bears out is true, however unlikely a network finds it.
+        for position, chance in evidence.vouched.items():
+            borne_out = (chance < VOUCHED) & (evidence.conflicts.get(position, 0) == 0)
+            doubt[:, position] *= np.where(borne_out, 0.4, 1)
+        modelled = estimates.describe(
+            cells, replace(verdict, probability=doubt[:, seen]), wanted[:, seen], self.slip_shares
+        )
+        if every_cell:
+            expected = gathered(self.dependencies.expected(cells)).unique(
+                posterior.CELL, keep="first", maintain_order=True
+            )
+            modelled = pl.concat([modelled, expected.join(modelled, posterior.CELL, "anti")])
+        judged = posterior.combine(explained, modelled)
+
+        probability = np.nan_to_num(doubt)
+        rows, positions = judged["row"].to_numpy(), judged["position"].to_numpy()
+        final = np.maximum(judged["probability"].to_numpy(), probability[rows, positions])
+        # What the model didn't see adds to its score for the row, as independent evidence would.
+        extra = np.log1p(-probability[rows, positions].clip(max=1 - 1e-9)) - np.log1p(-final.clip(max=1 - 1e-9))
+        row_score = verdict.row_score + np.bincount(rows, extra, cells.rows)
+        probability[rows, positions] = final
+        judged = judged.with_columns(probability=final)
+        if self.totals:
+            sums_up = np.logical_and.reduce(
+                [column.eq_missing(cell).to_numpy() for column, cell in zip(text, self.totals, strict=True)]
+            )
+            probability[sums_up], row_score[sums_up], judged = 0, 0, judged.filter(~sums_up[rows])
+        return Judgement(judged, probability, row_score)
+
+    def embed(self, source: Source) -> np.ndarray:
+        """Each row's latent code."""
+        if self.model is None:
+            raise UnsmudgeError("This table has no columns of numbers or categories, so its rows have no embedding.")
+        positions = self.locate(source)
+        read = (self.read(chunk.text[:, positions].get_columns())[0] for chunk in source.chunks())
+        return np.concatenate([self.model.embed(encoding.encode(self.columns, cells.settled)) for cells in read])
+
+    def _within(self, limit: Limit, text: pl.Series | None, found: pl.DataFrame) -> pl.DataFrame:
+        """Drop the suggestions that a rule forbids and, given the `text`, all doubt about values that it lists."""
+        own = pl.col("position") == limit.position
+        drop = own & pl.Series(limit.broken_by(self.columns[limit.position], found["suggestion"]))
+        if text is not None and limit.allowed:
+            drop |= own & text.gather(found["row"]).is_in(limit.allowed).fill_null(False)
+        return found.filter(~drop)
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {
+            "columns": [encoding.column_state(column) for column in self.columns],
+            "settings": {"name": registry.entry_of(self.settings, "tables").name, "values": asdict(self.settings)},
+            "lexicons": [lexicon.state() for lexicon in self.lexicons],
+            "dependencies": self.dependencies.state(),
+            "equations": [asdict(equation) for equation in self.equations],
+            "limits": [asdict(limit) for limit in self.limits],
+            "model": self.model and self.model.state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "TableCleaner":
+        columns = [encoding.restore_column(column) for column in state["columns"]]
+        settings = registry.resolve(state["settings"]["name"], "tables", state["settings"]["values"])
+        restored = {
+            "columns": columns,
+            "settings": settings,
+            "lexicons": [Lexicon.restore(*pair) for pair in zip(columns, state["lexicons"], strict=False)],
+            "dependencies": Dependencies.restore(state["dependencies"]),
+            "equations": [Equation(**equation) for equation in state["equations"]],
+            "limits": [Limit(**limit) for limit in state["limits"]],
+            "model": state["model"] and settings.restore(encoding.layout_of(columns), state["model"]),
+        }
+        return cls(**state | restored)
+
+
+def _without_contradicted_typos(
+    found: pl.DataFrame, conflicts: dict[int, np.ndarray], vouched: dict[int, np.ndarray]
+) -> pl.DataFrame:
+    """If the value that a rare one resembles would not fit the row, the resemblance is chance."""
+    contradicted = np.zeros(len(found), bool)
+    rows, positions = found["row"].to_numpy(), found["position"].to_numpy()
+    for position, count in conflicts.items():
+        contradicted |= (positions == position) & (count[rows] > 0) & (vouched[position][rows] > VOUCHED)
+    return found.filter(~(pl.Series(contradicted) & (pl.col("cause") == typos.CAUSE)))

@@ -1,0 +1,81 @@
+"""What a summary says about a table as a whole: duplicate rows, a row of totals, and drift from a saved model."""
+
+import numpy as np
+import polars as pl
+
+from unsmudge.channels import new_values
+from unsmudge.files.source import Source, distinct_names
+from unsmudge.tables.cleaner import TableCleaner
+
+MOST_HASHED = 10_000_000
+
+
+class Survey:
+    """Counts gathered chunk by chunk."""
+
+    def __init__(self, cleaner: TableCleaner) -> None:
+        self.cleaner, self.rows, self.totals = cleaner, 0, False
+        self.hashes: list[np.ndarray] = []
+        self.blanks = np.zeros(len(cleaner.columns), int)
+        self.values: list[set[str]] = [set() for _ in cleaner.columns]
+        """Up to two distinct values of each column."""
+
+    def add(self, whole: pl.DataFrame, text: list[pl.Series]) -> None:
+        if self.rows < MOST_HASHED:
+            self.hashes.append(whole.hash_rows().to_numpy())
+        self.rows += len(whole)
+        self.totals = self.cleaner.totals == [column[-1] for column in text]
+        for at, (column, cells) in enumerate(zip(self.cleaner.columns, text, strict=True)):
+            present = cells.filter(~column.is_missing(cells))
+            self.blanks[at] += len(cells) - len(present)
+            if len(self.values[at]) < 2 and len(present):
+                self.values[at] |= {present[0], *present.filter(present != present[0])[:1]}
+
+    @property
+    def duplicates(self) -> int:
+        """Rows that repeat an earlier one."""
+        hashes = np.sort(np.concatenate([np.empty(0, np.uint64), *self.hashes]))
+        return int((hashes[1:] == hashes[:-1]).sum())
+
+    def drift(self, source: Source, findings: pl.DataFrame) -> dict[str, object]:
+        """How the table differs from the one that the model learned from, beyond what chance would give."""
+        names = [column.name for column in self.cleaner.columns]
+        blank = [
+            name
+            for name, blanks, usual in zip(names, self.blanks, self.cleaner.blank_shares, strict=True)
+            if self.rows and blanks >= 0.98 * self.rows and usual < 0.9 and usual**self.rows < 1e-3
+        ]
+        constant = [
+            name
+            for name, values, blanks, variety in zip(names, self.values, self.blanks, self.cleaner.variety, strict=True)
+            if len(values) == 1 and self.rows - blanks >= 10 and (1 - variety) ** (self.rows - blanks - 1) < 1e-4
+        ]
+        new = findings.filter(pl.col("cause") == new_values.CAUSE).group_by("column", maintain_order=True)
+        known = {name.strip().casefold() for name in (*names, *self.cleaner.ignored)}
+        return {
+            "new_values": dict(new.agg(pl.col("value").unique(maintain_order=True).head(20)).iter_rows()),
+            "blank_columns": blank,
+            "constant_columns": constant,
+            "new_columns": [
+                name
+                for name, storage in zip(distinct_names(source.names), source.storage, strict=True)
+                if name.strip().casefold() not in known and storage != "opaque"
+            ],
+        }
+
+    def notes(self, drift: dict | None) -> list[str]:
+        notes = [note for column in self.cleaner.columns for note in column.notes]
+        if duplicates := self.duplicates:
+            among = f", among the first {MOST_HASHED:,}" * (self.rows > MOST_HASHED)
+            notes.append(f"Duplicate rows{among}: {duplicates:,}. They are kept.")
+        if self.totals:
+            notes.append("The last row holds totals. It is left as it is.")
+        if drift:
+            notes += [
+                f"Column {name!r} has new values: {', '.join(values[:5])}{' …' * (len(values) > 5)}"
+                for name, values in drift["new_values"].items()
+            ]
+            notes += [f"Column {name!r} has gone blank: its values are missing." for name in drift["blank_columns"]]
+            notes += [f"Column {name!r} has gone constant." for name in drift["constant_columns"]]
+            notes += [f"Column {name!r} is new to the model, and is not checked." for name in drift["new_columns"]]
+        return notes

@@ -1,0 +1,185 @@
+"""A table, judged chunk by chunk: its findings, and everything that follows from them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from unsmudge.files.source import CHANGES, Chunk, Source, distinct_names
+from unsmudge.findings import FINDING_PROBABILITY, Repair
+from unsmudge.models import registry
+from unsmudge.progress import track
+from unsmudge.tables import posterior
+from unsmudge.tables.cleaner import Judgement, TableCleaner
+from unsmudge.tables.notes import Survey
+
+KEPT_CELLS = 10_000_000
+"""Up to this size, every cell's probability is kept. Beyond it, they are worked out again if asked for."""
+FIELDS = ("row", "line", "column", "value", "probability", "suggestion", "reason", "applied", "cause")
+_FOUND = pl.Schema(
+    {**posterior.JUDGED, "value": pl.String(), "line": pl.Int64(), "locked": pl.Boolean(), "missing": pl.Boolean()}
+)
+
+
+class TableOutcome:
+    def __init__(
+        self,
+        cleaner: TableCleaner,
+        source: Source,
+        repair: Repair,
+        saved_model: bool,
+        protect: list[str],
+        trusted_clean: list[int],
+    ) -> None:
+        self.cleaner, self.source, self.repair, self.saved_model = cleaner, source, repair, saved_model
+        self.positions, self.names = cleaner.locate(source), distinct_names(source.names)
+        self._protected, self._trusted_clean = {*cleaner.protected, *protect}, trusted_clean
+        self._survey = Survey(cleaner)
+        found, scores = [pl.DataFrame(schema=_FOUND)], [np.empty(0, np.float32)]
+        self._probabilities: list[np.ndarray] | None = []
+        for chunk, text, judgement in self._judge():
+            self._survey.add(chunk.text, text)
+            found.append(
+                self._located(chunk, text, judgement.cells.filter(pl.col("probability") >= FINDING_PROBABILITY))
+            )
+            scores.append(judgement.row_score.astype(np.float32))
+            if self._probabilities is not None and self._survey.rows * len(self.names) <= KEPT_CELLS:
+                self._probabilities.append(judgement.probability)
+            else:
+                self._probabilities = None
+        self.row_score = np.concatenate(scores)
+        self._found = self._decide(pl.concat(found))
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        def quoted(name: str) -> pl.Expr:
+            text = pl.col(name)
+            short = pl.when(text.str.len_chars() > 60).then(text.str.head(57) + "…").otherwise(text)
+            plain = text.str.contains(r"^-?[\d.,]*\d$")
+            return (
+                pl.when(text.fill_null("") == "")
+                .then(pl.lit("(missing)"))
+                .when(plain)
+                .then(text)
+                .otherwise('"' + short + '"')
+            )
+
+        change = pl.when(pl.col("suggestion").is_not_null()).then(" → " + quoted("suggestion")).otherwise(pl.lit(""))
+        findings = (
+            self._found.sort(["probability", "row", "position"], descending=[True, False, False])
+            .with_columns(column=pl.lit(pl.Series(self.names)).gather("position"))
+            .with_columns(reason=pl.col("column") + " " + quoted("value") + change + ": " + pl.col("why"))
+            .with_columns(pl.col("suggestion").replace("", None))
+        )
+        return findings.select(FIELDS)
+
+    @cached_property
+    def changes(self) -> pl.DataFrame:
+        return self._found.filter("applied").select(CHANGES.names()).sort("row", "position")
+
+    @cached_property
+    def cleaned(self) -> Any:
+        return self.source.patched(self.changes)
+
+    @cached_property
+    def suggested(self) -> Any:
+        parts = [self._located(chunk, text, judgement.cells) for chunk, text, judgement in self._judge(every_cell=True)]
+        named = pl.concat([pl.DataFrame(schema=_FOUND), *parts]).filter(pl.col("suggestion").is_not_null())
+        return self.source.patched(
+            named.select("row", "position", text=pl.col("suggestion").replace("", None)).sort("row", "position")
+        )
+
+    @cached_property
+    def cell_probability(self) -> np.ndarray:
+        parts = self._probabilities or [judgement.probability for _, _, judgement in self._judge()]
+        probability = np.zeros((len(self.row_score), len(self.names)))
+        probability[:, self.positions] = np.concatenate([np.empty((0, len(self.positions))), *parts])
+        return probability
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        findings, rows, cleaner = self.findings, len(self.row_score), self.cleaner
+        drift = self._survey.drift(self.source, findings) if self.saved_model else None
+        counts = {
+            name: rest for name, *rest in findings.group_by("column").agg(pl.len(), pl.col("applied").sum()).iter_rows()
+        }
+        described = {
+            self.names[at]: column.describe() for at, column in zip(self.positions, cleaner.columns, strict=True)
+        }
+        causes = findings.group_by("cause").agg(findings=pl.len(), applied=pl.col("applied").sum())
+        own_names = [column.name for column in cleaner.columns]
+        # A column that has gone blank is wrong in every row, though no single cell of it can be called so.
+        suspect_rows = rows if drift and drift["blank_columns"] else findings["row"].n_unique()
+        return {
+            "data": "table",
+            "file": self.source.details,
+            "model": registry.entry_of(cleaner.settings, "tables").name,
+            "repair": self.repair,
+            "rows": rows,
+            "findings": len(findings),
+            "applied": int(findings["applied"].sum()),
+            "share_of_rows": suspect_rows / max(rows, 1),
+            "columns": [
+                described.get(name, {"kind": "ignored"})
+                | dict(zip(("name", "findings", "applied"), (name, *counts.get(name, (0, 0))), strict=True))
+                for name in self.names
+            ],
+            "causes": causes.sort(["findings", "cause"], descending=[True, False]).to_dicts(),
+            "dependencies": [
+                *(
+                    f"{', '.join(own_names[at] for at in one.determinants)} -> {own_names[one.dependent]}"
+                    for one in cleaner.dependencies.found
+                ),
+                *(equation.describe(own_names) for equation in cleaner.equations),
+            ],
+            "duplicate_rows": self._survey.duplicates,
+            "totals_row": self._survey.totals,
+            "drift": drift,
+            "notes": self._survey.notes(drift),
+        }
+
+    def write(self, folder: Path) -> None:
+        self.source.write(folder / f"cleaned{self.source.extension}", self.changes)
+
+    def _judge(self, every_cell: bool = False) -> Iterator[tuple[Chunk, list[pl.Series], Judgement]]:
+        for chunk in track(self.source.chunks(), "Checking", None):
+            text = chunk.text[:, self.positions].get_columns()
+            yield chunk, text, self.cleaner.judge(text, every_cell)
+
+    def _located(self, chunk: Chunk, text: list[pl.Series], cells: pl.DataFrame) -> pl.DataFrame:
+        """Judged cells with their text, and their place in the whole table."""
+        parts = [pl.DataFrame(schema=_FOUND)]
+        for (own,), part in cells.partition_by("position", as_dict=True).items():
+            rows, position = part["row"].to_numpy(), self.positions[own]
+            value = text[own].gather(rows) + ""  # a copy, which doesn't keep the whole chunk alive
+            protected = self.names[position] in self._protected or self.cleaner.columns[own].name in self._protected
+            located = part.with_columns(
+                row=pl.col("row") + chunk.start,
+                position=position,
+                value=value,
+                line=None if chunk.lines is None else pl.Series(chunk.lines[rows]),
+                locked=protected or (chunk.computed is not None and pl.Series(chunk.computed[rows, position])),
+                missing=self.cleaner.columns[own].is_missing(value),
+            )
+            parts.append(located.cast(_FOUND))
+        return pl.concat(parts, rechunk=True)
+
+    def _decide(self, found: pl.DataFrame) -> pl.DataFrame:
+        """Add `applied`, and the `text` that an applied finding puts in its cell."""
+        usual = {
+            position: column.usual_markers[0]
+            for position, column in zip(self.positions, self.cleaner.columns, strict=True)
+            if column.usual_markers and self.source.storage[position] == "text"
+        }
+        blank = pl.col("position").replace_strict(usual, default=None, return_dtype=pl.String)
+        text = blank if self.repair == "blank" else pl.col("suggestion").fill_null(blank).replace("", None)
+        wanted = {"sure": pl.col("sure"), "likely": pl.lit(True), "blank": ~pl.col("missing"), "none": pl.lit(False)}[
+            self.repair
+        ]
+        free = ~pl.col("locked") & ~pl.col("row").is_in(self._trusted_clean)
+        return found.with_columns(text=text).with_columns(
+            applied=wanted & free & pl.col("text").ne_missing(pl.col("value"))
+        )

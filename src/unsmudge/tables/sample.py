@@ -1,0 +1,66 @@
+"""One pass over a table that keeps all that fitting needs, in bounded memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from unsmudge.channels.vocabulary import MOST_VALUES
+from unsmudge.columns.infer import tally
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.source import LONGEST_CELL, Chunk, Source
+from unsmudge.progress import track
+
+MOST_ROWS = 250_000
+MOST_CELLS = 4_000_000
+MOST_TALLIED = 2_000_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    text: pl.DataFrame
+    """A uniform sample of the rows, in their own order, with the last row and those asked for."""
+    rows: np.ndarray
+    total: int
+    tallies: list[pl.DataFrame | None]
+    """Each column's values counted over the whole table, or None where it has too many."""
+
+
+def draw_sample(source: Source, positions: list[int], always: np.ndarray, rng: np.random.Generator) -> Sample:
+    """Give every row a random ticket, and keep the lowest."""
+    size = max(min(MOST_ROWS, MOST_CELLS // len(positions)), 2_000)
+    most_values = min(MOST_VALUES, MOST_TALLIED // len(positions))
+    kept, rows, tickets, total = pl.DataFrame(), np.empty(0, int), np.empty(0), 0
+    tallies: list[pl.DataFrame | None] = [tally(pl.Series([], dtype=pl.String))] * len(positions)
+    for chunk in track(source.chunks(), "Reading", None):
+        _refuse_long_cells(source, chunk)
+        text, numbers = chunk.text[:, positions], chunk.start + np.arange(len(chunk.text))
+        total += len(text)
+        drawn = np.where(np.isin(numbers, always), -1, rng.random(len(text)))
+        kept, rows, tickets = (
+            pl.concat([kept, text]) if len(kept) else text,
+            np.append(rows, numbers),
+            np.append(tickets, drawn),
+        )
+        if len(rows) > size:
+            chosen = np.union1d(np.argpartition(tickets, size)[:size], [len(rows) - 1])
+            # Gathered strings still point into their chunk's buffers; copying them lets the chunk go.
+            kept, rows, tickets = kept[chosen].select(pl.all() + ""), rows[chosen], tickets[chosen]
+        tallies = [_added(so_far, column, most_values) for so_far, column in zip(tallies, text, strict=True)]
+    return Sample(kept, rows, total, tallies)
+
+
+def _added(so_far: pl.DataFrame | None, text: pl.Series, most_values: int) -> pl.DataFrame | None:
+    if so_far is None:
+        return None
+    counted = pl.concat([so_far, tally(text)]).group_by("text").sum()
+    return counted.sort(["count", "text"], descending=[True, False]) if len(counted) <= most_values else None
+
+
+def _refuse_long_cells(source: Source, chunk: Chunk) -> None:
+    for name, column in zip(source.names, chunk.text, strict=True):
+        if (column.str.len_bytes() > LONGEST_CELL).any() and (long := column.str.len_chars() > LONGEST_CELL).any():
+            row = chunk.start + long.arg_true()[0]
+            raise UnsmudgeError(
+                f"{source.label}, row {row}: {name!r} is longer than the limit of {LONGEST_CELL:,} characters."
+            )
