@@ -175,7 +175,13 @@ def clean(
         cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), labels, seed))
     else:
         used = [column.name for column in cleaner.fitted.columns]
-        fixed = {"trusted": trusted, "rules": rules, "kinds": kinds, "missing": missing, "settings": settings}
+        fixed: dict[str, Any] = {
+            "trusted": trusted,
+            "rules": rules,
+            "kinds": kinds,
+            "missing": missing,
+            "settings": settings,
+        }
         fixed |= {"decimal": decimal, "day_order": day_order, "model": model != "auto"}
         fixed["ignore"] = any(positions_of(name, used) for name in options.ignore)
         if given := [name for name, value in fixed.items() if value]:

@@ -1,1 +1,1 @@
-"""The ways in which a right value becomes a wrong one. Each proposes what a cell held before, with odds and a reason."""
+"""The ways in which a right value becomes a wrong one. Each says what a cell held before, with odds and a reason."""

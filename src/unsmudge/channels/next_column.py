@@ -27,14 +27,14 @@ def _run_together(left: pl.Series, right: Vocabulary) -> pl.DataFrame:
 
 
 def find_spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary]) -> list[Pair]:
-    """The pairs in which an empty right cell goes with a left cell that ends in one of its values, and a full one not."""
+    """The pairs in which a left cell ends in a value of the right column just when the right cell is empty."""
     found = []
     for left, right in neighbours(vocabularies):
         empty = vocabularies[right].column.is_missing(text[right])
         if vocabularies[right].established and empty.any():
             fits = _run_together(text[left], vocabularies[right])["fits"]
-            spilled, by_chance = fits.filter(empty).sum(), (fits.filter(~empty).sum() + 0.5) / len(fits)
-            if spilled >= 1 and spilled > 50 * by_chance * empty.sum():
+            spilled, by_chance = fits.filter(empty).sum(), (int(fits.filter(~empty).sum()) + 0.5) / len(fits)
+            if spilled >= 1 and spilled > 50 * by_chance * int(empty.sum()):
                 found.append((left, right))
     return found
 

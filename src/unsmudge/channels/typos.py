@@ -60,7 +60,7 @@ class TypoRates:
 
 def compare(value: str, target: str) -> Near | None:
     """How `value` differs from `target`, if a slip could do that."""
-    edits = Levenshtein.editops(target, value).as_list()
+    edits = [(edit.tag, edit.src_pos, edit.dest_pos) for edit in Levenshtein.editops(target, value)]
     changed = [(target[at : at + (tag != "insert")], value[to : to + (tag != "delete")]) for tag, at, to in edits]
     slips = min(len(set(changed)), OSA.distance(target, value))  # a faulty key strikes each time; a swap is one slip
     if not 1 <= slips <= 1 + (len(target) >= 9) + (len(target) >= 30) or 2 * len(edits) > max(len(target), 4):
@@ -88,13 +88,15 @@ class Typos:
         rates, counts, kept = self.rates, self.vocabulary.counts, {*self.rates.kept}
         for value in self._rare(values):
             count = counts.get(value, 0)
-            for near in [] if value in kept else self._neighbours(value):
+            nears = [] if value in kept else self._neighbours(value)
+            shrink = min(CERTAIN / (sum(self._odds(value, near) for near in nears) + 1e-9), 1)
+            for near in nears:
                 # One clear slip in a long word speaks for itself. Anything less needs other typos to vouch for it.
                 plain = count == 1 and near.word >= 5 and near.slips == 1
                 vouched = rates.in_table >= 4 and (near.word >= 4 or near.foreign) and (count <= 2 or rates.found >= 4)
                 slips = "one letter off" if OSA.distance(value, near.target) == 1 else "a few letters off"
                 why = f'{slips} from "{near.target}", which {cells_with(counts[near.target])}'
-                odds = self._odds(value, near)
+                odds = shrink * self._odds(value, near)
                 if odds > 0.01:
                     safe = count > 0 and (plain or vouched)
                     yield Proposal(value, near.target, odds if safe else min(odds, 9), CAUSE, why, safe)
@@ -132,7 +134,7 @@ class Typos:
         by_chance = 2 * near.word / LETTERS ** min(near.word - 1, 30)
         nearness = (rates.crowding / len(self.targets) + by_chance) * (0.05 if near.foreign else 1)
         true_values = rates.singles if count == 1 else rates.rare / count
-        return min(as_typo / (true_values * nearness), CERTAIN * self.vocabulary.counts[near.target])
+        return as_typo / (true_values * nearness)
 
     def _rare(self, values: pl.Series) -> pl.Series:
         if not self.targets:

@@ -45,5 +45,5 @@ def column_state(column: Column) -> dict[str, Any]:
 def restore_column(state: dict[str, Any]) -> Column:
     if "format" not in state:
         return Labels(**state)
-    form = (MomentFormat if "pattern" in state["format"] else NumberFormat)(**state["format"])
+    form: Any = (MomentFormat if "pattern" in state["format"] else NumberFormat)(**state["format"])
     return Quantity(**state | {"format": form})

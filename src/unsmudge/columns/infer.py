@@ -59,11 +59,13 @@ def infer_columns(
             _recognise(replace(profile, hints=settled)) if column.notes else column
             for profile, column in zip(profiles, columns, strict=True)
         ]
-    for column, own, counts in zip(columns, markers, used, strict=True):
+    for inferred, own, spellings in zip(columns, markers, used, strict=True):
         usual = [
-            m for m, _ in counts.most_common() if m is None or m in widespread or m.strip().lower() in MACHINE_MARKERS
+            m
+            for m, _ in spellings.most_common()
+            if m is None or m in widespread or m.strip().lower() in MACHINE_MARKERS
         ]
-        column.markers, column.usual_markers = own, [*usual, *missing]
+        inferred.markers, inferred.usual_markers = own, [*usual, *missing]
     return columns
 
 

@@ -9,7 +9,10 @@ import polars as pl
 
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|JPY|CHF|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|kr\.?|Rs\.?|zł)"
 SPACES = " \u00a0\u202f"
-PARTS = rf"^(?P<prefix>[^\d]*?)(?P<digits>\d(?:[\d.,'’{SPACES}]*\d)?|[.,]\d+)(?P<exponent>[eE][+-]?\d+)?(?P<suffix>[^\d]*|\s?\pL+(?:/\pL+)?[23])$"
+PARTS = (
+    rf"^(?P<prefix>[^\d]*?)(?P<digits>\d(?:[\d.,'’{SPACES}]*\d)?|[.,]\d+)(?P<exponent>[eE][+-]?\d+)?"
+    r"(?P<suffix>[^\d]*|\s?\pL+(?:/\pL+)?[23])$"
+)
 """Any text with one number in it. A sign is part of the prefix."""
 
 

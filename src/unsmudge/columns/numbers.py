@@ -14,7 +14,8 @@ from unsmudge.columns.quantity import Quantity, is_multiple, quantiles, tally_of
 from unsmudge.columns.units import unit_name
 
 BOUND = (
-    r"(?i)^\s*(?:(?:[<>≤≥~≈]=?|under|over|below|above|up to|at least|at most|(?:less|more|fewer) than)[^\d]{0,4}\d[\d.,]*"
+    r"(?i)^\s*(?:(?:[<>≤≥~≈]=?|under|over|below|above|up to|at least|at most|(?:less|more|fewer) than)"
+    r"[^\d]{0,4}\d[\d.,]*"
     r"|[^\d]{0,3}\d[\d.,]*[^\d]{0,8}(?:\+|(?:or|and) (?:more|less|fewer|over|under|above|below|older|up)))[^\d]{0,10}$"
 )
 """A limit or an approximation, such as `<0.01` or `90+`: true, though not a number."""

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import gammainc
 
 LEAST_RATE = 0.003
+NEARBY_COLUMNS = 40
 VOTE_KEPT = 0.5
 """What is left of a row's vote for each determined cell that it lacks. A sparse record is a careless one."""
 
@@ -24,8 +25,6 @@ class Check(NamedTuple):
     """How many other rows of the group have that value."""
     odds: np.ndarray
     """That the row is in error rather than a true exception; for a missing value, that `expected` is right."""
-    company: np.ndarray
-    """How many rows of the group had this row's value at fitting."""
     late: np.ndarray
     """Whether this value came only after the last usual one, as the start of a change would."""
 
@@ -57,7 +56,7 @@ class Dependency:
     def fit(
         cls, determinants: list[int], dependent: int, codes: dict[int, np.ndarray], votes: np.ndarray | None = None
     ) -> "Dependency":
-        """`codes` are -1 where a value is missing. With `votes`, one for each row, the dependency is taken as stated."""
+        """`codes` are -1 where a value is missing. With `votes`, one a row, the dependency is taken as stated."""
         sizes = [int(codes[position].max(initial=0)) + 1 for position in (*determinants, dependent)]
         group, value = group_numbers([codes[position] for position in determinants], sizes), codes[dependent]
         rows = np.flatnonzero((group >= 0) & (value >= 0))
@@ -77,22 +76,27 @@ class Dependency:
             1 - shares[pairs[best] % sizes[-1]], 0.01
         )
         cluster = exception & (counts > 1) & (late | (last < first[best]) | (3 * counts >= counts[best]))
+        excused = exception & (np.bincount(where, _set_apart(exception[where], rows, codes, dependent), len(pairs)) > 0)
+        cluster &= ~excused
+        counts_in_doubt = counts * (exception & ~excused)
         for _ in range(3):
             expected = np.maximum(
-                totals[member] * np.minimum(chance, 1) * counts[exception & ~cluster].sum() / covered, 1e-9
+                totals[member] * np.minimum(chance, 1) * counts_in_doubt[~cluster].sum() / covered, 1e-9
             )
             as_many = gammainc(counts, expected) / gammainc(1, expected)
-            cluster |= exception & (counts > 1) & (as_many < 0.05 / max(exception.sum(), 1))
+            cluster |= (counts_in_doubt > 1) & (as_many < 0.05 / max(exception.sum(), 1))
         by_chance = (gammainc(2, expected) / gammainc(1, expected))[exception].sum()
-        clusters = max(cluster.sum(), (exception & (counts > 1)).sum() - by_chance - 2 * np.sqrt(by_chance))
+        clusters = max(cluster.sum(), (counts_in_doubt > 1).sum() - by_chance - 2 * np.sqrt(by_chance))
         looseness = (clusters + 0.1) / (np.log(totals / 1.5).clip(0).sum() + 1)
-        stray = counts[exception & ~cluster].sum() - looseness * (totals > 1).sum()
+        stray = counts_in_doubt[~cluster].sum() - looseness * (totals > 1).sum()
         error_rate = max(stray / covered, LEAST_RATE / (1 + 10 * clusters))
         rate = counts[exception].sum() / covered
 
         if votes is None:
             odds = np.where(
-                cluster, 0, np.minimum(error_rate * counts[best] / looseness, (counts[best] / counts) ** 6 - 0.1)
+                cluster | excused,
+                0,
+                np.minimum(error_rate * counts[best] / looseness, (counts[best] / counts) ** 6 - 0.1),
             )
             fill_odds = 1 / (looseness / counts[usual] + (rate if clusters else 0) / 2 + 0.002)
             blanks = np.bincount(_find(groups, group[value < 0]) + 1, minlength=len(groups) + 1)[1:]
@@ -102,16 +106,29 @@ class Dependency:
                 (blank_share > 0.6) | (gammainc(blanks, blank_share * (blanks + totals)) < 0.01)
             )
             lone = (counts[usual] < 2) & (rate > 0 or len(rows) - len(groups) < 50)
-            fill_odds[by_design | lone | (np.bincount(member, cluster, len(groups)) > 0)] = 0
+            fill_odds[by_design | lone | (np.bincount(member, cluster | excused, len(groups)) > 0)] = 0
         else:
             odds = 1.01 * (weights[best] / weights) ** 4.5 * np.where(counts[best] > 1, 1, weights[best] > weights)
             rival = np.zeros(len(groups))
             np.maximum.at(rival, member, weights * exception)
             fill_odds = 1.01 * (weights[usual] / np.maximum(rival, weights[usual] / 5)) ** 4.5
         return cls(
-            determinants, dependent, votes is not None, sizes, pairs, counts, odds * exception, late, groups, usual, fill_odds,
-            float(rate), float(error_rate), float(looseness), round(clusters),
-        )  # fmt: skip
+            determinants,
+            dependent,
+            votes is not None,
+            sizes,
+            pairs,
+            counts,
+            odds * exception,
+            late,
+            groups,
+            usual,
+            fill_odds,
+            float(rate),
+            float(error_rate),
+            float(looseness),
+            round(clusters),
+        )
 
     @property
     def members(self) -> list[int]:
@@ -133,7 +150,8 @@ class Dependency:
         value = codes[self.dependent]
         group = group_numbers([codes[position] for position in self.determinants], self.sizes)
         if not len(self.groups):
-            return Check(np.full(len(group), -1), *np.zeros((3, len(group))), np.zeros(len(group), bool))
+            nothing = np.zeros(len(group), int)
+            return Check(nothing - 1, nothing, nothing * 0.0, nothing > 0)
         at = _find(self.groups, group)
         usual = self.usual[at]
         expected = np.where(at >= 0, self.pairs[usual] % self.sizes[-1], -1)
@@ -148,7 +166,19 @@ class Dependency:
             unseen = np.minimum(self.error_rate * self.counts[usual] / self.looseness, self.counts[usual] ** 6.0 - 0.1)
         odds = np.where(unknown, self.fill_odds[at], np.where(pair >= 0, self.odds[pair], unseen)) * (at >= 0)
         support = (self.counts[usual] - (value == expected)) * (at >= 0)
-        return Check(expected, support, odds, self.counts[pair] * (pair >= 0), self.late[pair] | (pair < 0))
+        return Check(expected, support, odds, self.late[pair] | (pair < 0))
+
+
+def _set_apart(exception: np.ndarray, rows: np.ndarray, codes: dict[int, np.ndarray], dependent: int) -> np.ndarray:
+    """Which of `rows` share a value of some other column whose rows are mostly exceptions, as a branch's may be."""
+    apart = np.zeros(len(rows), bool)
+    others = sorted(codes, key=lambda position: abs(position - dependent))[1 : NEARBY_COLUMNS + 1]
+    for position in others if 3 <= exception.sum() <= 0.2 * len(rows) else ():
+        code = codes[position][rows] + 1
+        exceptions, totals = np.bincount(code, exception), np.bincount(code)
+        telling = (exceptions > 0.6 * totals) & (gammainc(exceptions, totals * exception.mean()) < 1e-3 / len(totals))
+        apart |= telling[code]
+    return apart
 
 
 def group_numbers(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:

@@ -102,7 +102,7 @@ class DelimitedFile(Source):
                 fields = next(reader)
             except csv.Error:
                 raise UnsmudgeError(
-                    f"{place}: a cell is longer than the limit of {LONGEST_CELL:,} characters, or a quote is not closed."
+                    f"{place}: a cell is over the limit of {LONGEST_CELL:,} characters, or a quote is not closed."
                 ) from None
             if fields and fields[-1].endswith("\0"):
                 raise UnsmudgeError(f"{place}: a quote is opened and never closed.")

@@ -136,7 +136,7 @@ def _from_objects(values: list[Any]) -> pl.Series:
 def _like_the_others(texts: list[Any], others: list[Any]) -> list[Any]:
     """Texts as the Python type that is commonest among `others`."""
     kinds = Counter(type(other) for other in others if other is not None and other == other)
-    kind = kinds.most_common(1)[0][0] if kinds else str
+    kind: Any = kinds.most_common(1)[0][0] if kinds else str
 
     def convert(text: Any) -> Any:
         if not isinstance(text, str) or issubclass(kind, str):

@@ -35,7 +35,7 @@ class Cell(NamedTuple):
         return None if np.isnan(value) else value
 
     def pick(self, options: Sequence[str]) -> str:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
 
 def typo(cell: Cell) -> str | None:

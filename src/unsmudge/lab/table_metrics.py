@@ -38,7 +38,7 @@ def cell_avpr(wrong: np.ndarray, cell_score: np.ndarray) -> float:
 
 
 def smse(truth: pl.DataFrame, suggested: pl.DataFrame, wrong: np.ndarray, real: Collection[str]) -> float:
-    """The squared error of the suggestions for wrong cells, relative to the column mean's, averaged over `real` columns."""
+    """Wrong cells' squared error of suggestion, relative to the column mean's, averaged over `real` columns."""
     true, guess = numbers_of(truth), numbers_of(suggested)
     ratios = [
         np.sum((guess[cells, at] - true[cells, at]) ** 2) / np.sum((true[cells, at] - np.nanmean(true[:, at])) ** 2)

@@ -37,8 +37,8 @@ def add_noise(
 ) -> pl.DataFrame:
     """In a share of `rows`, hit each cell of a table of text with chance `cells`.
 
-    A number in one of the `real` columns gets noise and is rounded to its column's step. Any other value becomes another
-    of its column, drawn in proportion to its share raised to `temper`.
+    A number in one of the `real` columns gets noise and is rounded to its column's step. Any other value becomes
+    another of its column, drawn in proportion to its share raised to `temper`.
     """
     if noise not in NOISES:
         raise UnsmudgeError(f"There is no noise {noise!r}. The noises are: {', '.join(NOISES)}.")

@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 
 def gaussian(x: Array, mean: ArrayLike, log_variance: ArrayLike) -> Array:
-    return -0.5 * (math.log(2 * math.pi) + log_variance + (x - mean) ** 2 * jnp.exp(-jnp.asarray(log_variance)))
+    return -0.5 * ((x - mean) ** 2 * jnp.exp(-jnp.asarray(log_variance)) + log_variance + math.log(2 * math.pi))
 
 
 def bernoulli(x: Array, logits: Array) -> Array:

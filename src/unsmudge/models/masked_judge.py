@@ -70,7 +70,7 @@ class FittedMaskedVAE:
     def from_state(cls, state: dict[str, Any]) -> "FittedMaskedVAE":
         scales = [NumberScale(**scale | {"warp": Warp(**scale["warp"])}) for scale in state["scales"]]
         neighbours = state["neighbours"] and Neighbours(**state["neighbours"])
-        return cls(**state | {"scales": scales, "rates": ErrorRates(**state["rates"]), "neighbours": neighbours})
+        return cls(state["sizes"], state["order"], state["weights"], scales, ErrorRates(**state["rates"]), neighbours)
 
     @cached_property
     def _blocks(self) -> tuple[network.Block, ...]:

@@ -115,7 +115,7 @@ class TableCleaner:
             equation.vouch(cells, evidence.vouched)
         sums = [part for equation in self.equations for part in equation.examine(cells, evidence.vouched)]
         found = _without_contradicted_typos(found, evidence.conflicts, evidence.vouched)
-        explained = gathered([found, *broken, *evidence.hypotheses, *sums])
+        explained = posterior.in_context(gathered([found, *broken]), gathered([*evidence.hypotheses, *sums]))
         for limit in self.limits:
             explained = self._within(limit, None, explained)
 

@@ -49,8 +49,8 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
     sample = draw_sample(source, positions, np.array(list(trusted), int), sampling)
     if sample.total < LEAST_ROWS:
         raise UnsmudgeError(
-            f"{source.label} has {sample.total} row{'s' * (sample.total != 1)}, too few to learn from; it takes {LEAST_ROWS}. "
-            "To check a few rows, give a saved model with --using."
+            f"{source.label} has {sample.total} row{'s' * (sample.total != 1)}, too few to learn from; "
+            f"it takes {LEAST_ROWS}. To check a few rows, give a saved model with --using."
         )
     if beyond := [row for row in trusted if not 0 <= row < sample.total]:
         raise UnsmudgeError(
@@ -130,14 +130,17 @@ def _bins(column: Column, text: pl.Series) -> np.ndarray:
 def _agrees_with_itself(
     text: pl.DataFrame, position: int, bins: Callable[[int], np.ndarray], value: str, target: str
 ) -> bool:
-    """Whether the rows with a rare value are alike in another column, in a way that those with its lookalike are not."""
+    """Whether the rows with a rare value are alike in another column, in a way that its lookalike's are not."""
     own, theirs = ((text[:, position] == one).arg_true().to_numpy() for one in (value, target))
     others = [at for at in range(max(position - 25, 0), min(position + 25, text.width)) if at != position]
     for other in others if len(own) > 1 else ():
         found, counts = np.unique(bins(other)[own], return_counts=True)
-        if found[counts.argmax()] >= 0 and counts.max() >= 0.8 * len(own):
-            usual = ((bins(other)[theirs] == found[counts.argmax()]).sum() + 0.2) / (len(theirs) + 1)
-            if usual ** (counts.max() - 0.5) * len(others) < 0.02:
+        shared = found[counts.argmax()]
+        if shared >= 0 and counts.max() >= 0.8 * len(own):
+            beside = (bins(other)[theirs] == shared).sum()
+            by_chance = ((beside + 0.2) / (len(theirs) + 1)) ** (counts.max() - 0.5)
+            # If nearly all other rows with that value hold the lookalike, it speaks for a typo, not against.
+            if by_chance * len(others) < 0.02 and beside < 0.75 * ((bins(other) == shared).sum() - counts.max()) + 2:
                 return True
     return False
 

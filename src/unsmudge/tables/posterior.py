@@ -25,7 +25,7 @@ JUDGED = pl.Schema(
 def best_accounts(hypotheses: pl.DataFrame) -> pl.DataFrame:
     """For each cell: `total` odds of error, and the best suggestion with its `confidence`, cause and reason.
 
-    Hypotheses that come first name the cause. One that only says "wrong" lends its odds to those that say what is right.
+    Hypotheses that come first name the cause. One that only says "wrong" lends its odds to those that say more.
     """
     odds = pl.col("odds")
     strongest = hypotheses.with_row_index("order").sort("odds", descending=True, maintain_order=True)
@@ -68,6 +68,17 @@ def settle(text: Sequence[pl.Series], hypotheses: pl.DataFrame) -> list[pl.Serie
     for (position,), part in suspect.with_columns(likely).partition_by("position", as_dict=True).items():
         settled[position] = settled[position].clone().scatter(part["row"], part["suggestion"])
     return settled
+
+
+def in_context(lexical: pl.DataFrame, contextual: pl.DataFrame) -> pl.DataFrame:
+    """Both sets of hypotheses. Where the row says what a cell holds, other readings of its text lose by those odds."""
+    said = contextual.filter(pl.col("suggestion").is_not_null() & (pl.col("odds") > 1)).sort(
+        "odds", maintain_order=True
+    )
+    said = said.group_by(CELL).agg(said=pl.col("suggestion").last(), by=pl.col("odds").last())
+    weakened = pl.when(pl.col("suggestion") != pl.col("said")).then(pl.col("odds") / pl.col("by")).otherwise("odds")
+    lexical = lexical.join(said, CELL, "left", maintain_order="left").with_columns(odds=weakened).drop("said", "by")
+    return pl.concat([lexical, contextual])
 
 
 def combine(explained: pl.DataFrame, modelled: pl.DataFrame) -> pl.DataFrame:
