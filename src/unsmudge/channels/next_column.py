@@ -62,7 +62,8 @@ def swaps(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary]) -> list
         belongs_next_door = []
         for own, other in (pair, pair[::-1]):
             here, there = vocabularies[own], vocabularies[other]
-            shared = there.table.filter(pl.col("count") >= ESTABLISHED) if here.established else there.table.clear()
+            worded = (pl.col("count") >= ESTABLISHED) & pl.col("text").str.contains(r"\pL")
+            shared = there.table.filter(worded & bool(here.established))
             foreign = shared.filter(pl.col("count") > 10 * here.count_each(shared["text"]))
             # Columns that share their common values, such as origin and destination, tell nothing this way.
             alike = here.count_each(shared["text"]).sum() > 0.1 * here.cells

@@ -39,7 +39,7 @@ class Patterns:
     def _unfit(self, value: str) -> Proposal:
         shape, counts = self.shapes[0], self.vocabulary.counts
         padded = value.zfill(len(shape))
-        if {*shape} == {"9"} and value.isdigit() and padded in counts:
+        if {*shape} == {"9"} and value.isdigit() and padded != value and padded in counts:
             return Proposal(value, padded, CERTAIN, "format", "lost its leading zero", True)
         whole = re.sub(r"\.0+$", "", value)
         if {*shape} == {"9"} and whole.isdigit() and len(whole) == len(shape):

@@ -97,6 +97,8 @@ class Typos:
                 slips = "one letter off" if OSA.distance(value, near.target) == 1 else "a few letters off"
                 why = f'{slips} from "{near.target}", which {cells_with(counts[near.target])}'
                 odds = shrink * self._odds(value, near)
+                if near.word <= 3 and not near.foreign and rates.in_table < 4:
+                    odds = min(odds, 0.5)  # short words lie close together by nature
                 if odds > 0.01:
                     safe = count > 0 and (plain or vouched)
                     yield Proposal(value, near.target, odds if safe else min(odds, 9), CAUSE, why, safe)

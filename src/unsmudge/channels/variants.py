@@ -1,6 +1,7 @@
 """Another way to write a common value: in case, spacing, accents or punctuation, or as another word for yes or no."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -52,6 +53,9 @@ class Variants:
             if cause == "spacing" or share <= (0.2 if meaningful else 0.67):
                 # A short code in a case that looks deliberate, such as "Aa" among "AA" and "aa", needs a second look.
                 doubtful = meaningful and counts.get(value, 0) >= 5 and not _plain_case(value, usual, share)
+                # Inside a phrase, commas and stops are often a matter of taste.
+                inner = [re.findall(r"[.,](?=.*\w)", text.strip(".,")) for text in (value, usual)]
+                doubtful |= inner[0] != inner[1] and len(usual) > 16 and share > 0.01
                 why = f'differs only in {cause} from "{usual}", which {cells_with(counts[usual])}'
                 yield Proposal(value, usual, 2.0 if doubtful else CERTAIN, cause, why, True)
 

@@ -44,9 +44,10 @@ def infer_columns(
     tallies = [tally(column) for column in text]
     used = [marker_counts(counts) for counts in tallies]
     widespread = {marker for counts in used for marker in common_markers(counts, len(text))}
+    writes_na = sum("NA" in counts for counts in used)
     profiles, markers = [], []
     for name, stored, column, counts in zip(names, storage, text, tallies, strict=True):
-        markers.append([*_markers(counts), *(marker.strip().lower() for marker in missing)])
+        markers.append([*_markers(counts, writes_na >= 2), *(marker.strip().lower() for marker in missing)])
         present = counts.filter(~labels.Labels(name=name, kind="text", markers=markers[-1]).is_missing(counts["text"]))
         rising = bool((column.cast(pl.Float64, strict=False).diff().drop_nulls() > 0).mean() == 1)
         profiles.append(Profile(name, stored, present, hints or Hints(), _wanted(name, kinds or {}), rising))
@@ -76,10 +77,11 @@ def _wanted(name: str, kinds: Mapping[str, str]) -> str | None:
     return kind
 
 
-def _markers(counts: pl.DataFrame) -> list[str]:
+def _markers(counts: pl.DataFrame, na_elsewhere: bool) -> list[str]:
     """The texts that mean missing in this column. Among two-letter codes, NA is one more: Namibia, or sodium."""
     pairs = counts.filter(pl.col("text").str.contains(r"^[A-Za-z]{2}$") & (pl.col("text").str.to_lowercase() != "na"))
-    among_codes = len(pairs) >= 3 and len(pairs) >= 0.4 * len(counts)
+    among_codes = len(pairs) >= 2 and len(pairs) >= 0.4 * len(counts)
+    among_codes &= not (na_elsewhere and counts[0, "text"] == "NA")
     return [marker for marker in MARKERS if not (among_codes and marker == "na")]
 
 

@@ -80,14 +80,20 @@ class NumberFormat:
         return template.format(prefix=self.prefix, digits=digits, suffix=self.suffix)
 
 
+def _well_formed(decimal: str, other: str) -> str:
+    group = f"[{other}'’{SPACES}]"
+    return rf"^([0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})(?:[{decimal}]([0-9]*))?$"
+
+
+WELL_FORMED = {".": _well_formed(".", ","), ",": _well_formed(",", ".")}
+"""For each decimal mark, the digits of a number: its whole part and its fraction."""
+
+
 def readings(digits: str) -> dict[str, str]:
     """For each decimal mark under which `digits` is a well-formed number, that number as Python writes it."""
-    found = {}
-    for decimal, other in (".,", ",."):
-        whole, _, fraction = digits.partition(decimal)
-        grouped = re.fullmatch(
-            rf"\d*|[1-9]\d{{0,2}}(([{other}'’{SPACES}])\d{{2,3}})*?[{other}'’{SPACES}]\d{{3}}", whole
-        )
-        if grouped and re.fullmatch(r"\d*", fraction):
-            found[decimal] = (re.sub(r"\D", "", whole) or "0") + ("." + fraction if fraction else "")
-    return found
+    matches = {decimal: re.match(pattern, digits) for decimal, pattern in WELL_FORMED.items()}
+    return {
+        decimal: (re.sub(r"\D", "", match[1]) or "0") + ("." + match[2] if match[2] else "")
+        for decimal, match in matches.items()
+        if match
+    }

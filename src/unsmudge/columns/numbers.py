@@ -9,7 +9,7 @@ import polars as pl
 
 from unsmudge.columns import quantity
 from unsmudge.columns.base import Column, Profile
-from unsmudge.columns.number_format import CURRENCY, PARTS, SPACES, NumberFormat, readings
+from unsmudge.columns.number_format import CURRENCY, PARTS, SPACES, WELL_FORMED, NumberFormat, readings
 from unsmudge.columns.quantity import Quantity, is_multiple, quantiles, tally_of
 from unsmudge.columns.units import unit_name
 
@@ -19,7 +19,7 @@ BOUND = (
     r"|[^\d]{0,3}\d[\d.,]*[^\d]{0,8}(?:\+|(?:or|and) (?:more|less|fewer|over|under|above|below|older|up)))[^\d]{0,10}$"
 )
 """A limit or an approximation, such as `<0.01` or `90+`: true, though not a number."""
-SAMPLE = 3_000
+SAMPLE = 1_500
 CODE_SHARE = 0.02
 
 
@@ -43,7 +43,7 @@ def number(profile: Profile) -> Column | None:
     values = form.read(profile.text)
     units = sample.weigh(parts["suffix"].str.strip_chars_end(") -"))
     same_unit = sum(count for unit, count in units.items() if unit_name(unit) == unit_name(form.suffix))
-    well_formed = sample.share(np.array([bool(readings(digits)) for digits in parts["digits"]]))
+    well_formed = sample.share(parts["digits"].str.contains("|".join(WELL_FORMED.values())))
     if np.isnan(values).all() or not (profile.wanted or (same_unit >= 0.6 * sample.cells and well_formed >= 0.8)):
         return None
 
@@ -84,7 +84,8 @@ def _apart(values: np.ndarray, distinct: np.ndarray, counts: np.ndarray) -> np.n
     if others.sum() <= quantity.MOST_LEVELS // 2:
         return np.zeros(len(values), bool)
     low, high = quantiles(distinct[others], counts[others], [0.002, 0.998]).clip(-1e300, 1e300)
-    return ((values < 0) & (low >= 0)) | (values < low - 3 * (high - low)) | (values > high + 3 * (high - low))
+    negative = (values < 0) & (low >= 0) & ~np.isin(values - 1, distinct)
+    return negative | (values < low - 3 * (high - low)) | (values > high + 3 * (high - low))
 
 
 def _spread_sample(tally: pl.DataFrame) -> pl.DataFrame:
@@ -121,11 +122,8 @@ def _format(sample: Profile, parts: pl.DataFrame) -> tuple[NumberFormat, list[st
 
 def decimal_votes(profile: Profile, digits: pl.Series) -> Counter[str]:
     """How many cells can be read under just one decimal mark, by that mark."""
-    votes: Counter[str] = Counter()
-    for text, count in zip(digits, profile.counts, strict=True):
-        if text and len(marks := readings(text)) == 1:
-            votes[next(iter(marks))] += count
-    return votes
+    point, comma = (digits.str.contains(WELL_FORMED[mark]).fill_null(False).to_numpy() for mark in ".,")
+    return +Counter({".": int(profile.counts[point & ~comma].sum()), ",": int(profile.counts[comma & ~point].sum())})
 
 
 def _decimal_mark(sample: Profile, digits: pl.Series) -> tuple[str, list[str]]:

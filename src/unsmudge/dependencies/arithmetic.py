@@ -17,6 +17,7 @@ from unsmudge.dependencies.blame import FILLED
 CAUSE = "arithmetic"
 MOST_EXCEPTIONS = 0.04
 """Above this share of unexplained rows, a relation is only a habit, and changes nothing under `sure`."""
+SLIPS = (-1, 10, 100, 1000, 0.1, 0.01, 0.001)
 LEVELS = np.linspace(0, 1, 21)
 
 
@@ -33,6 +34,7 @@ class Equation:
     exceptions: float = 0.0
     habits: list[float] = field(default_factory=list)
     """Differences and ratios by which several rows miss: a fee or a discount, not a slip."""
+    leaning: int = 0
     error_rates: list[float] = field(default_factory=list)
     quantiles: list[list[float]] = field(default_factory=list)
     blank_shares: list[float] = field(default_factory=list)
@@ -61,11 +63,14 @@ class Equation:
         self.blank_shares = np.isnan(values).mean(0).tolist()
         broken = complete[~self.holds(complete)]
         misses = self._misses(broken)
-        slipped = np.isin(misses[:, 1], [-1, 10, 100, 1000, 0.1, 0.01, 0.001, 0])
+        slipped = np.isin(misses[:, 1], SLIPS)
         repeats = Counter(misses[~slipped].ravel().tolist())
         self.habits = [
             miss for miss, count in repeats.items() if np.isfinite(miss) and count >= max(3, 0.1 * len(broken))
         ]
+        # Errors miss on both sides. Misses all one way are a term that the table lacks.
+        sides = np.sign(misses[~slipped, 0])
+        self.leaning = int(np.sign(sides.sum())) if len(sides) >= 6 and abs(sides.mean()) > 0.92 else 0
         self.exceptions = float((~slipped).sum() / len(complete))
         # Until the data says more, a wrong row is taken to be wrong in its rightmost column, the one worked out last.
         prior = np.where(np.array(self.members) == max(self.members), 1.5, 0.1)
@@ -82,7 +87,10 @@ class Equation:
         implied, weights = self._weigh(cells, values)
         weights *= np.column_stack([vouched.get(at, np.ones(cells.rows))[rows] for at in self.members])
         total = weights.sum(1, keepdims=True) * (1.002 + self.exceptions / 10) + 1e-300
-        habitual = np.isin(self._misses(values), self.habits).any(1)
+        misses = self._misses(values)
+        habitual = np.isin(misses, self.habits).any(1)
+        modest = np.abs(np.log(np.abs(misses[:, 1]) + 1e-9)) < np.log(2.5)
+        habitual |= (np.sign(misses[:, 0]) == self.leaning) & modest & (misses[:, 1] > 0)
         rounding = (
             np.abs(self.result(values) - values[:, 0])
             <= 2 * self.tolerance + 2 * _quantity(cells, self.members[0]).step
@@ -173,7 +181,7 @@ class Equation:
             span = column.high - column.low + column.step
             with np.errstate(all="ignore"):
                 noise = column.step / (np.pi * span * (1 + ((written - true) / span) ** 2))
-                slipped = np.isin(np.round(written / true, 6), [-1, 10, 100, 1000, 0.1, 0.01, 0.001])
+                slipped = np.isin(np.round(written / true, 6), SLIPS)
                 pairs = zip(column.write(written).fill_null(""), column.write(true).fill_null(""), strict=True)
                 mistyped = np.array([len(one) > 2 and OSA.distance(one, other) == 1 for one, other in pairs], bool)
                 chance = 0.4 * mass + 0.2 * noise + 0.04 * slipped + 0.003 * mistyped

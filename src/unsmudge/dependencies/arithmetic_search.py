@@ -29,20 +29,22 @@ def find_equations(cells: Cells, rng: np.random.Generator) -> list[Equation]:
     values = np.column_stack([cells.values(position)[rows] for position in positions]).clip(-1e150, 1e150)
     ranks = values.argsort(0).argsort(0)
     correlation = np.abs(np.corrcoef(ranks.T))
-    equations: list[Equation] = []
+    candidates = []
     for result, position in enumerate(positions.tolist()):
         nearby = np.argsort(np.abs(np.arange(len(positions)) - result), kind="stable")[1 : NEARBY + 1]
         terms = sorted({*nearby.tolist(), *np.argsort(-correlation[result])[: CORRELATED + 1].tolist()} - {result})
         trial = values[(values[:, result] != 0) & ~np.isnan(values[:, result])][:TRIAL_ROWS]
         for slots, signs in _promising(trial, result, terms, nearby[:5].tolist(), np.array(list(steps.values()))):
-            members = [position, *positions[slots].tolist()]
-            # Longer sums that contain a known one add nothing, and a rearrangement is the same equation.
-            known = any(
-                len({*one.members} - {*members}) <= (len(members) > 3 and one.members[0] == position)
-                for one in equations
-            )
-            if not known and (equation := _confirmed(cells, members, signs, [steps[member] for member in members])):
-                equations.append(equation)
+            candidates.append(([position, *positions[slots].tolist()], signs))
+    equations: list[Equation] = []
+    # A sum that takes in a rarely used term leaves fewer exceptions, so the longest comes first.
+    for members, signs in sorted(candidates, key=lambda candidate: (-1 in candidate[1], -len(candidate[0]))):
+        # A rearrangement is the same equation, and one that shares all but a member with another adds nothing.
+        known = any(
+            len({*one.members} & {*members}) >= max(min(len(members), len(one.members)) - 1, 3) for one in equations
+        )
+        if not known and (equation := _confirmed(cells, members, signs, [steps[member] for member in members])):
+            equations.append(equation)
     return equations
 
 
@@ -79,10 +81,14 @@ def _confirmed(cells: Cells, members: list[int], signs: list[int], steps: list[f
     # Rows in which a term adds nothing keep many an equation by accident, and so do small whole numbers.
     active = values[:, 1:] != (0 if signs else 1)
     telling = (active.sum(1) >= 2) & (values[:, 0] != 0)
+    # Two columns that mostly hold the same value cancel out of any sum.
+    if any((one == other)[telling].sum() > 0.5 * telling.sum() for one, other in combinations(values.T, 2)):
+        return None
     spread = np.subtract(*np.quantile(values[telling], [0.9, 0.1], axis=0)) if telling.any() else np.zeros(len(members))
     for equation in (tight, loose) if signs and np.median(spread) > 20 * loose.tolerance else (tight,):
         holds = equation.holds(values)
-        each_matters = all(holds[rows].mean() >= 0.7 if rows.sum() >= 5 else len(members) > 4 for rows in active.T)
+        matters = np.abs(values[:, 1:]) > 2 * equation.tolerance if equation is loose else active
+        each_matters = all(holds[rows].mean() >= 0.7 if rows.sum() >= 5 else len(members) > 4 for rows in matters.T)
         if (
             telling.sum() >= 20
             and min(holds.mean(), holds[telling].mean()) >= LEAST_SHARE

@@ -5,6 +5,7 @@ new price), while errors fall at random. So the clusters say how many lone excep
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.special import gammainc
 
 LEAST_RATE = 0.003
 NEARBY_COLUMNS = 40
+MOST_BLANK = 0.35
 VOTE_KEPT = 0.5
 """What is left of a row's vote for each determined cell that it lacks. A sparse record is a careless one."""
 
@@ -101,11 +103,11 @@ class Dependency:
             fill_odds = 1 / (looseness / counts[usual] + (rate if clusters else 0) / 2 + 0.002)
             blanks = np.bincount(_find(groups, group[value < 0]) + 1, minlength=len(groups) + 1)[1:]
             blank_share = float((value < 0).mean())
-            # Where a group is blank far more often than the rest, blank is its value.
-            by_design = (blanks >= totals) & (
-                (blank_share > 0.6) | (gammainc(blanks, blank_share * (blanks + totals)) < 0.01)
-            )
+            # Blanks that crowd into some groups, or follow another column, mean "does not apply".
+            by_design = (blanks >= totals) & (gammainc(blanks, blank_share * (blanks + totals)) < 0.01)
             lone = (counts[usual] < 2) & (rate > 0 or len(rows) - len(groups) < 50)
+            explained = _set_apart(value < 0, np.arange(len(value)), codes, dependent) & (value < 0)
+            by_design |= blank_share > MOST_BLANK or explained.sum() > 0.5 * (value < 0).sum()
             fill_odds[by_design | lone | (np.bincount(member, cluster | excused, len(groups)) > 0)] = 0
         else:
             odds = 1.01 * (weights[best] / weights) ** 4.5 * np.where(counts[best] > 1, 1, weights[best] > weights)
@@ -134,16 +136,36 @@ class Dependency:
     def members(self) -> list[int]:
         return [*self.determinants, self.dependent]
 
-    @property
+    @cached_property
     def strict(self) -> bool:
         """Whether it is a law of the data, and not just a strong tendency."""
-        groups = int((self.counts[self.usual] >= 3).sum())
+        usual, totals = self.counts[self.usual], self.totals
+        groups = int((usual >= 3).sum())
         enough = groups >= (5 if self.sizes[-1] > 2 else 12) or (
-            groups >= 2 and self.rate < 0.005 and self.sizes[-1] > 2
+            groups >= 3 and self.rate < 0.02 and self.sizes[-1] > 2
         )
-        return self.stated or (
-            enough and self.looseness <= 0.02 and self.clusters <= 0.03 * groups + 1 and self.rate <= 0.08
-        )
+        # Errors fall on all groups alike, where a tendency fails at its edges.
+        trials = np.maximum(totals - 1, 1e-9)
+        evenly = np.average((totals - usual) / trials, weights=np.minimum(trials, 10)) if len(totals) else 0
+        # A flag that one big group fixes, such as "no messages, so no voice mail", is a tendency too.
+        even = evenly <= 3 * self.rate + 0.005 and (self.sizes[-1] > 2 or totals.max(initial=0) <= 0.25 * totals.sum())
+        tight = self.looseness <= 0.05 and self.clusters <= 0.03 * groups + 1 and self.rate <= 0.08
+        return bool(self.stated or (enough and even and tight))
+
+    @cached_property
+    def usual_codes(self) -> np.ndarray:
+        return self.pairs[self.usual] % self.sizes[-1]
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """How many rows each group has."""
+        return np.bincount(np.searchsorted(self.groups, self.pairs // self.sizes[-1]), self.counts)
+
+    @property
+    def exceptionless(self) -> bool:
+        """Whether it is firm enough to overrule a number. Flags and mostly-zero columns fall in line by chance."""
+        spread = self.sizes[-1] >= 4 and self.totals.max(initial=0) <= 0.5 * self.totals.sum()
+        return bool(self.strict and spread and self.clusters == 0 and self.rate <= 0.03)
 
     def check(self, codes: dict[int, np.ndarray], unknown: np.ndarray) -> Check:
         """`unknown` marks the rows whose dependent is missing or unreadable."""
@@ -154,7 +176,7 @@ class Dependency:
             return Check(nothing - 1, nothing, nothing * 0.0, nothing > 0)
         at = _find(self.groups, group)
         usual = self.usual[at]
-        expected = np.where(at >= 0, self.pairs[usual] % self.sizes[-1], -1)
+        expected = np.where(at >= 0, self.usual_codes[at], -1)
         pair = _find(
             self.pairs,
             np.where((at >= 0) & (value >= 0) & (value < self.sizes[-1]), group * self.sizes[-1] + value, -1),
@@ -173,7 +195,7 @@ def _set_apart(exception: np.ndarray, rows: np.ndarray, codes: dict[int, np.ndar
     """Which of `rows` share a value of some other column whose rows are mostly exceptions, as a branch's may be."""
     apart = np.zeros(len(rows), bool)
     others = sorted(codes, key=lambda position: abs(position - dependent))[1 : NEARBY_COLUMNS + 1]
-    for position in others if 3 <= exception.sum() <= 0.2 * len(rows) else ():
+    for position in others if 3 <= exception.sum() <= MOST_BLANK * len(rows) else ():
         code = codes[position][rows] + 1
         exceptions, totals = np.bincount(code, exception), np.bincount(code)
         telling = (exceptions > 0.6 * totals) & (gammainc(exceptions, totals * exception.mean()) < 1e-3 / len(totals))

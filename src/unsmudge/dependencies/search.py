@@ -1,6 +1,7 @@
 """Finds the dependencies in a table, trying only a short list of determinants for each column."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -15,8 +16,14 @@ KEPT = 4
 MOST_EXCEPTIONS = 0.12
 
 
-def find_dependencies(codes: dict[int, np.ndarray], rng: np.random.Generator) -> list[Dependency]:
-    """`codes` has the columns worth searching, with -1 for a missing value."""
+def find_dependencies(
+    codes: dict[int, np.ndarray], echoes: Callable[[int, int], bool], rng: np.random.Generator
+) -> list[Dependency]:
+    """`codes` has the columns worth searching, with -1 for a missing value.
+
+    `echoes` says whether two columns mostly hold the same value, as billing and shipping towns or one year's school and
+    the next's do. Where those differ it is by right, so neither determines the other.
+    """
     positions = [position for position, code in codes.items() if code.max(initial=0) > 0 and _coverage(code, 2) > 0.2]
     if len(positions) < 2:
         return []
@@ -46,17 +53,30 @@ def find_dependencies(codes: dict[int, np.ndarray], rng: np.random.Generator) ->
         at: [(int(one),) for one in np.argsort(singles[:, at], kind="stable")[:SHORTLIST] if singles[one, at] < 0.35]
         for at in range(len(positions))
     }
-    found = {at: _accepted(shortlist, at, positions, codes) for at, shortlist in shortlists.items()}
+
+    def accepted(shortlist: Sequence[tuple[int, ...]], at: int) -> list[Dependency]:
+        named = ([positions[one] for one in chosen] for chosen in shortlist)
+        fitted = [
+            Dependency.fit(left, positions[at], codes)
+            for left in named
+            if not any(echoes(one, positions[at]) for one in left)
+        ]
+        # Of two that hold equally well, the one with fewer groups has more rows behind each.
+        return sorted(filter(_holds, fitted), key=lambda one: (not one.strict, one.clusters, len(one.groups)))[:KEPT]
+
+    found = {at: accepted(shortlist, at) for at, shortlist in shortlists.items()}
 
     pair_lists: dict[int, list[tuple[float, tuple[int, ...]]]] = defaultdict(list)
     for pair in _pairs_to_try(singles, sizes, len(matrix)):
         share = relative_disagreement(pair)
         # A second column must add something: the pair has to do far better than either alone.
-        for at in np.flatnonzero((share < 0.3) & (share < singles[list(pair)].min(0) / 3)).tolist():
+        for at in np.flatnonzero(
+            (share < 0.3) & (share < singles[list(pair)].min(0) / 3) & (singles[list(pair)].min(0) > 0.2)
+        ).tolist():
             if not any(dependency.strict for dependency in found[at]):
                 pair_lists[at].append((share[at], pair))
     for at, pairs in pair_lists.items():
-        found[at] += _accepted([pair for _, pair in sorted(pairs)[:SHORTLIST]], at, positions, codes)[:1]
+        found[at] += [one for one in accepted([pair for _, pair in sorted(pairs)[:SHORTLIST]], at) if one.strict][:1]
     return [dependency for dependencies in found.values() for dependency in dependencies]
 
 
@@ -82,26 +102,23 @@ def _pairs_to_try(singles: np.ndarray, sizes: np.ndarray, rows: int) -> list[tup
     return sorted(promise, key=promise.__getitem__)[:MOST_PAIRS]
 
 
-def _accepted(shortlist: list, at: int, positions: list[int], codes: dict[int, np.ndarray]) -> list[Dependency]:
-    fitted = [Dependency.fit([positions[one] for one in chosen], positions[at], codes) for chosen in shortlist]
-    # Of two that hold equally well, the one with fewer groups has more rows behind each.
-    return sorted(filter(_holds, fitted), key=lambda one: (not one.strict, one.clusters, len(one.groups)))[:KEPT]
-
-
 def _holds(dependency: Dependency) -> bool:
     counts, size = dependency.counts, dependency.sizes[-1]
     if not len(counts):
         return False
-    member = np.searchsorted(dependency.groups, dependency.pairs // size)
-    totals, usual = np.bincount(member, counts), counts[dependency.usual]
+    totals, usual = dependency.totals, counts[dependency.usual]
     overall = np.bincount(dependency.pairs % size, counts)
     trials, exceptions = (totals - 1).sum(), (totals - usual).sum()
     # Always guessing the commonest value must do far worse, and some other values must be foretold too.
-    unusual = dependency.pairs[dependency.usual] % size != overall.argmax()
+    unusual = dependency.usual_codes != overall.argmax()
     foretold = (usual - 1)[unusual].sum()
+    # A value that is nearly always an exception is one that the determinants say nothing about.
+    in_line = np.bincount(dependency.usual_codes, usual, len(overall))
+    unexplained = (in_line < 0.25 * overall)[overall >= 5]
     enough = 3 if len(dependency.determinants) == 1 else 4
     return bool(
         exceptions <= min(MOST_EXCEPTIONS, 0.25 * (1 - overall.max() / overall.sum())) * trials
         and foretold >= 12
+        and unexplained.sum() <= 0.15 * len(unexplained)
         and totals[totals >= enough].sum() >= (0.3 if enough == 3 else 0.7) * totals.sum()
     )

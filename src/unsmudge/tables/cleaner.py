@@ -13,7 +13,8 @@ from unsmudge.columns import encoding
 from unsmudge.columns.base import Column
 from unsmudge.columns.cells import Cells
 from unsmudge.dependencies.arithmetic import Equation
-from unsmudge.dependencies.blame import Dependencies
+from unsmudge.dependencies.blame import Inquiry
+from unsmudge.dependencies.catalogue import Dependencies
 from unsmudge.dependencies.rules import Limit
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.source import Source, distinct_names
@@ -110,12 +111,13 @@ class TableCleaner:
         verdict = self.consult(cells, wanted[:, seen])
         doubt = self.doubt(verdict)
 
-        evidence = self.dependencies.examine(cells, doubt)
+        evidence = Inquiry(self.dependencies, cells, doubt)
+        broken_dependencies = evidence.hypotheses()
         for equation in self.equations:
             equation.vouch(cells, evidence.vouched)
         sums = [part for equation in self.equations for part in equation.examine(cells, evidence.vouched)]
         found = _without_contradicted_typos(found, evidence.conflicts, evidence.vouched)
-        explained = posterior.in_context(gathered([found, *broken]), gathered([*evidence.hypotheses, *sums]))
+        explained = posterior.in_context(gathered([found, *broken]), gathered([broken_dependencies, *sums]))
         for limit in self.limits:
             explained = self._within(limit, None, explained)
 
@@ -127,10 +129,7 @@ class TableCleaner:
             cells, replace(verdict, probability=doubt[:, seen]), wanted[:, seen], self.slip_shares
         )
         if every_cell:
-            expected = gathered(self.dependencies.expected(cells)).unique(
-                posterior.CELL, keep="first", maintain_order=True
-            )
-            modelled = pl.concat([modelled, expected.join(modelled, posterior.CELL, "anti")])
+            modelled = pl.concat([modelled, evidence.expectations().join(modelled, posterior.CELL, "anti")])
         judged = posterior.combine(explained, modelled)
 
         probability = np.nan_to_num(doubt)

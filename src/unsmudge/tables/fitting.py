@@ -17,7 +17,8 @@ from unsmudge.columns.infer import infer_columns, tally
 from unsmudge.columns.labels import Labels
 from unsmudge.columns.quantity import Quantity
 from unsmudge.dependencies.arithmetic_search import find_equations
-from unsmudge.dependencies.blame import Dependencies
+from unsmudge.dependencies.blame import learn_error_rates
+from unsmudge.dependencies.catalogue import Dependencies
 from unsmudge.dependencies.rules import parse_rules
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.source import Source, distinct_names
@@ -164,7 +165,7 @@ def _learn_error_mix(cleaner: TableCleaner, text: pl.DataFrame, rng: np.random.G
         text[np.sort(rng.permutation(len(text))[: max(TRIAL_CELLS // text.width, 500)])].get_columns()
     )
     verdict = cleaner.consult(cells)
-    cleaner.dependencies.learn_rates(cells, cleaner.doubt(verdict))
+    learn_error_rates(cleaner.dependencies, cells, cleaner.doubt(verdict))
     cleaner.slip_shares = slips.learn_shares(
         [
             estimates.suspects(cells, verdict, slot, position, np.flatnonzero(verdict.probability[:, slot] >= 0.5))
