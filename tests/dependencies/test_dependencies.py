@@ -103,7 +103,7 @@ def test_a_range_reports_what_lies_outside(by_text, rule):
 
 
 def test_a_set_mends_near_misses_and_shields_its_own_values(by_text):
-    dirty = spoil(TRUTH, "shipping", [1, 2, 3], ["Expres", "Pigeon", "Standart"])
+    dirty = spoil(TRUTH.select("shipping"), "shipping", [1, 2, 3], ["Expres", "Pigeon", "Standart"])
     result = by_text(dirty, rules=["shipping in Standard, Standart, Express, Overnight"])
     assert result.cleaned["shipping"][1:4].to_list() == ["Express", "Pigeon", "Standart"]
     assert sorted(result.findings["row"]) == [1, 2]

@@ -35,6 +35,10 @@ def _tidied(text: str) -> str:
     return re.sub(r"^([12]\d{3})(\d\d)(\d\d)$", r"\1-\2-\3", text)
 
 
+def _zone(zone: str) -> str:
+    return re.sub(r"Z|UTC|GMT", "+0000", zone).replace(":", "").strip()
+
+
 def _form(text: str) -> str:
     return re.sub(r"\d{1,2}", "9", text)
 
@@ -94,7 +98,7 @@ class MomentStrays:
     def _interpret(self, original: str) -> tuple[float, str, str]:
         """The value, the cause, and what if anything is in doubt."""
         text, zone = without_zone(_tidied(original))
-        cause, doubt = "format", "" if zone.strip() == self.format.zone.strip() else "its time zone is not the column's"
+        cause, doubt = "format", "" if _zone(zone) == _zone(self.format.zone) else "its time zone is not the column's"
         if (
             self.format.has_date
             and re.fullmatch(r"\d{5}(\.\d+)?", text)
@@ -140,5 +144,5 @@ class MomentStrays:
         same_marks = re.findall(r"[-/.]", text)[:1] == re.findall(r"[-/.]", self.example)[:1]
         if own in readings and same_marks and {*votes} <= {own}:
             return own
-        agreed = next(iter(votes), None) if len(votes) == 1 and votes.total() >= 3 else None
+        agreed = next(iter(votes), None) if len(votes) == 1 and (votes.total() >= 3 or not own) else None
         return agreed if agreed in readings else None

@@ -64,6 +64,8 @@ class Suspects:
                 rounded, 1 / np.abs(factors), np.isclose(true, exact, rtol=1e-9, atol=0) & (true != written)
             )
             centre = self.estimate[:, None]
+            # Some factor or other brings any number into a wide range, so only a narrow one points to a unit.
+            fits *= ~rounded | ((self.high - self.low)[:, None] < 0.6 * np.abs(centre))
             reach = np.where(true > centre, self.high[:, None] - centre, centre - self.low[:, None])
             width = (self.high - self.low)[:, None] / 4 + column.step
             density = 0.375 / width * (1 + ((true - centre) / (np.abs(reach) / 2 + width / 4)) ** 2 / 4) ** -2.5

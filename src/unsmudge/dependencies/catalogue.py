@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.columns.cells import Cells
+from unsmudge.columns.quantity import Quantity
 from unsmudge.dependencies.dependency import VOTE_KEPT, Dependency
 from unsmudge.dependencies.search import find_dependencies
 
@@ -31,7 +32,8 @@ class Dependencies:
     ) -> "Dependencies":
         keys, codes = {}, {}
         for position in sorted({*searched, *(at for left, right in stated for at in (*left, right))}):
-            keys[position] = cells.keys(position).drop_nulls().unique().sort()
+            distinct = cells.keys(position).drop_nulls().unique().to_frame("key")
+            keys[position] = distinct.sort(pl.col("key").cast(pl.Float64, strict=False), "key").to_series()
             codes[position] = _codes(cells.keys(position), keys[position])
         given = []
         for determinants, dependent in stated:
@@ -42,9 +44,13 @@ class Dependencies:
             same = (cells.keys(one) == cells.keys(other)).drop_nulls()
             return same.sum() > 0.7 * len(same)
 
+        quantities = {position for position in searched if isinstance(cells.columns[position], Quantity)}
         taken = {dependent for _, dependent in stated}
         searched_codes = {position: codes[position] for position in searched}
-        found = [*given, *(one for one in find_dependencies(searched_codes, echoes, rng) if one.dependent not in taken)]
+        found = [
+            *given,
+            *(one for one in find_dependencies(searched_codes, quantities, echoes, rng) if one.dependent not in taken),
+        ]
 
         involved = sorted({position for dependency in found for position in dependency.members})
         spellings, shares = {}, {}

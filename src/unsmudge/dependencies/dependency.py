@@ -56,9 +56,17 @@ class Dependency:
 
     @classmethod
     def fit(
-        cls, determinants: list[int], dependent: int, codes: dict[int, np.ndarray], votes: np.ndarray | None = None
+        cls,
+        determinants: list[int],
+        dependent: int,
+        codes: dict[int, np.ndarray],
+        votes: np.ndarray | None = None,
+        ordered: bool = False,
     ) -> "Dependency":
-        """`codes` are -1 where a value is missing. With `votes`, one a row, the dependency is taken as stated."""
+        """`codes` are -1 where a value is missing. With `votes`, one a row, the dependency is taken as stated.
+
+        `ordered` says that the determinant is a quantity, with its codes in order.
+        """
         sizes = [int(codes[position].max(initial=0)) + 1 for position in (*determinants, dependent)]
         group, value = group_numbers([codes[position] for position in determinants], sizes), codes[dependent]
         rows = np.flatnonzero((group >= 0) & (value >= 0))
@@ -79,6 +87,12 @@ class Dependency:
         )
         cluster = exception & (counts > 1) & (late | (last < first[best]) | (3 * counts >= counts[best]))
         excused = exception & (np.bincount(where, _set_apart(exception[where], rows, codes, dependent), len(pairs)) > 0)
+        if ordered and len(groups) > 2 and (np.diff(pairs[usual] % sizes[-1]) == 0).mean() >= 0.4:
+            # Where bands of a quantity go with a value, rows at the edge of a band can fall either way.
+            for side in (-2, -1, 1, 2):
+                excused |= exception & (
+                    pairs[usual[(member + side).clip(0, len(groups) - 1)]] % sizes[-1] == pairs % sizes[-1]
+                )
         cluster &= ~excused
         counts_in_doubt = counts * (exception & ~excused)
         for _ in range(3):
@@ -90,7 +104,8 @@ class Dependency:
         by_chance = (gammainc(2, expected) / gammainc(1, expected))[exception].sum()
         clusters = max(cluster.sum(), (counts_in_doubt > 1).sum() - by_chance - 2 * np.sqrt(by_chance))
         looseness = (clusters + 0.1) / (np.log(totals / 1.5).clip(0).sum() + 1)
-        stray = counts_in_doubt[~cluster].sum() - looseness * (totals > 1).sum()
+        by_right = looseness * (totals > 1).sum()
+        stray = counts_in_doubt[~cluster].sum() - by_right
         error_rate = max(stray / covered, LEAST_RATE / (1 + 10 * clusters))
         rate = counts[exception].sum() / covered
 
@@ -100,6 +115,7 @@ class Dependency:
                 0,
                 np.minimum(error_rate * counts[best] / looseness, (counts[best] / counts) ** 6 - 0.1),
             )
+            odds = np.minimum(odds, max(stray, 1) / by_right * (2 if clusters else 8)) if by_right else odds
             fill_odds = 1 / (looseness / counts[usual] + (rate if clusters else 0) / 2 + 0.002)
             blanks = np.bincount(_find(groups, group[value < 0]) + 1, minlength=len(groups) + 1)[1:]
             blank_share = float((value < 0).mean())

@@ -1,11 +1,12 @@
 """Finds the dependencies in a table, trying only a short list of determinants for each column."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import combinations
 
 import numpy as np
 
+from unsmudge.columns.quantity import MOST_LEVELS
 from unsmudge.dependencies.dependency import Dependency, group_numbers
 
 SEARCH_ROWS = 8_000
@@ -17,7 +18,10 @@ MOST_EXCEPTIONS = 0.12
 
 
 def find_dependencies(
-    codes: dict[int, np.ndarray], echoes: Callable[[int, int], bool], rng: np.random.Generator
+    codes: dict[int, np.ndarray],
+    quantities: Collection[int],
+    echoes: Callable[[int, int], bool],
+    rng: np.random.Generator,
 ) -> list[Dependency]:
     """`codes` has the columns worth searching, with -1 for a missing value.
 
@@ -57,7 +61,7 @@ def find_dependencies(
     def accepted(shortlist: Sequence[tuple[int, ...]], at: int) -> list[Dependency]:
         named = ([positions[one] for one in chosen] for chosen in shortlist)
         fitted = [
-            Dependency.fit(left, positions[at], codes)
+            Dependency.fit(left, positions[at], codes, ordered=len(left) == 1 and left[0] in quantities)
             for left in named
             if not any(echoes(one, positions[at]) for one in left)
         ]
@@ -67,7 +71,9 @@ def find_dependencies(
     found = {at: accepted(shortlist, at) for at, shortlist in shortlists.items()}
 
     pair_lists: dict[int, list[tuple[float, tuple[int, ...]]]] = defaultdict(list)
-    for pair in _pairs_to_try(singles, sizes, len(matrix)):
+    # Pairs of measurements single out rows rather than name groups of them.
+    few = (sizes <= len(matrix) / 6) & ((sizes <= MOST_LEVELS) | ~np.isin(positions, list(quantities)))
+    for pair in _pairs_to_try(singles, few):
         share = relative_disagreement(pair)
         # A second column must add something: the pair has to do far better than either alone.
         for at in np.flatnonzero(
@@ -90,8 +96,8 @@ def _coverage(group: np.ndarray, least: int) -> float:
     return float(counts[counts >= least].sum() / max(counts.sum(), 1))
 
 
-def _pairs_to_try(singles: np.ndarray, sizes: np.ndarray, rows: int) -> list[tuple[int, ...]]:
-    small = np.flatnonzero((sizes <= rows / 6) & np.isfinite(singles).any(1)).tolist()
+def _pairs_to_try(singles: np.ndarray, few: np.ndarray) -> list[tuple[int, ...]]:
+    small = np.flatnonzero(few & np.isfinite(singles).any(1)).tolist()
     if len(small) * (len(small) - 1) / 2 <= MOST_PAIRS:
         return list(combinations(small, 2))
     promise: dict[tuple[int, ...], float] = {}

@@ -3,6 +3,7 @@
 `csv.Sniffer` is of no use here: title rows and decimal commas both mislead it.
 """
 
+import contextlib
 import csv
 import re
 from collections import Counter
@@ -107,10 +108,10 @@ def _dialects(separator: str, lines: list[str]) -> list[Dialect]:
 
 def _records(dialect: Dialect, lines: list[str]) -> list[tuple[list[str], int]]:
     reader = dialect.reader(lines)
-    try:
-        return [(fields, reader.line_num) for fields in reader]
-    except csv.Error:
-        return [([lines[0][:100]], 1)]  # reading the file proper says what is wrong with it
+    records: list[tuple[list[str], int]] = []
+    with contextlib.suppress(csv.Error):  # reading the file proper says what is wrong with it
+        records.extend((fields, reader.line_num) for fields in reader)
+    return records or [([line[:100]], 1) for line in lines[:1]]
 
 
 def _widths(dialect: Dialect, lines: list[str]) -> list[int]:

@@ -71,7 +71,7 @@ def other_format(cell: Cell) -> str | None:
         times = [cell.pick(["%I:%M:%S %p", "%H:%M:%S"])] * own.has_time
         return MomentFormat(" ".join(dates + times)).write(np.array([moment]))[0]
     if (number := cell.value(NumberFormat)) is not None:
-        plain = f"{number:.12g}"
+        plain = repr(number).removesuffix(".0")
         return cell.pick([plain, plain.replace(".", ",") if "." in plain else f"{number:,.0f}"])
     if cell.column.kind in ("code", "identifier") and re.search(r"\w[-. )]+\w", cell.text):
         return re.sub(r"\W+", cell.pick(["", ".", " "]), cell.text).strip(" .")

@@ -23,8 +23,11 @@ from unsmudge.models.neighbours import Neighbours
 from unsmudge.models.tabular import Layout
 from unsmudge.models.training import shuffled_batches, train
 
-REVIEWS = 12
-RESCALE_AT = (1, 2, 3, 5, 7)
+WARM_UP = 110
+FIRST_ODDS = 0.005
+"""Steps in which little is doubted. A young network finds every extreme unlikely, and never learns what it doubts."""
+REVIEWS = 11
+RESCALE_AT = (0, 1, 2, 4, 6)
 """The reviews at which the columns' scales are fitted again. Later ones would unsettle the network."""
 RATE_CELLS = 200_000
 
@@ -48,7 +51,7 @@ class MaskedVAE:
     def fit(self, cells: np.ndarray, layout: Layout, rng: np.random.Generator, labels: np.ndarray) -> FittedMaskedVAE:
         rows = len(cells)
         # Longer training memorises errors, so small tables get few steps.
-        steps = self.steps or int(np.clip(10 * np.sqrt(rows), 80, 1400))
+        steps = self.steps or int(np.clip(10 * np.sqrt(rows), 300, 1400))
         batch_size = self.batch_size or int(np.clip(32 * round(np.sqrt(rows) / 10), 32, 256))
         width = self.width or int(np.clip(32 * round(rows**0.25 / 1.8), 64, 192))
 
@@ -120,7 +123,7 @@ class _Lessons:
         self.scales: list[NumberScale] = []
         self.pending: deque[tuple[np.ndarray, np.ndarray]] = deque()
         self.rescale()
-        self.log_error = self.encoded.log_noise + np.float32(np.log(0.03))
+        self.log_error = self.encoded.log_noise + np.float32(np.log(FIRST_ODDS))
 
     def rescale(self) -> None:
         """Fit each column's scale to the cells that are believed clean."""
@@ -149,12 +152,13 @@ class _Lessons:
         self.log_error = self.encoded.log_noise + np.log(prior_odds * caution, dtype=np.float32)
 
     def batches(self, rng: np.random.Generator, size: int, steps: int) -> Iterator[tuple[np.ndarray, ...]]:
-        settings, every = self.settings, max(-(-steps // REVIEWS), 1)
+        settings, warm_up = self.settings, min(WARM_UP, steps // 2)
+        reviews = np.linspace(warm_up, steps, REVIEWS, endpoint=False).astype(int).tolist()
         # With few columns, a small share of hidden cells would leave most rows with nothing to predict.
         least_hidden = max(0.06, 0.6 / self.cells.shape[1])
         for step, rows in enumerate(shuffled_batches(rng, len(self.cells), size)):
-            if step and step % every == 0:
-                self.review(rescale=step // every in RESCALE_AT)
+            if step in reviews:
+                self.review(rescale=reviews.index(step) in RESCALE_AT)
             features, present = self.encoded.features[rows], self.encoded.present[rows]
             hide, swap, doubt = rng.random((3, *present.shape), np.float32)
             share = least_hidden + (settings.most_hidden - 0.06) * rng.random((size, 1), np.float32)

@@ -12,6 +12,7 @@ from unsmudge.channels.lexicon import Lexicon
 from unsmudge.columns import encoding
 from unsmudge.columns.base import Column
 from unsmudge.columns.cells import Cells
+from unsmudge.columns.labels import Labels
 from unsmudge.dependencies.arithmetic import Equation
 from unsmudge.dependencies.blame import Inquiry
 from unsmudge.dependencies.catalogue import Dependencies
@@ -23,6 +24,7 @@ from unsmudge.models.tabular import FittedTableModel, Verdict
 from unsmudge.tables import estimates, posterior
 from unsmudge.tables.options import positions_of
 
+COSMETIC = ["case", "spacing", "format", next_column.CAUSE]
 VOUCHED = 0.05
 """A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
 
@@ -84,12 +86,13 @@ class TableCleaner:
     def consult(self, cells: Cells, wanted: np.ndarray | None = None) -> Verdict:
         """The model's verdict, on the columns that it sees."""
         encoded = encoding.encode(self.columns, cells.settled)
-        if self.model is None:
-            return Verdict.blank(np.zeros(encoded.shape), np.zeros(cells.rows))
-        if not self.lexicons:
+        if self.model and not self.lexicons:
             return self.model.judge(encoded, wanted)
         far = estimates.detached(cells)
-        verdict = self.model.judge(encoded, far if wanted is None else wanted | far)
+        if self.model:
+            verdict = self.model.judge(encoded, far if wanted is None else wanted | far)
+        else:
+            verdict = Verdict.blank(np.zeros(encoded.shape), np.zeros(cells.rows))
         return replace(verdict, probability=np.maximum(verdict.probability, far * estimates.DETACHED))
 
     def doubt(self, verdict: Verdict) -> np.ndarray:
@@ -130,7 +133,7 @@ class TableCleaner:
         )
         if every_cell:
             modelled = pl.concat([modelled, evidence.expectations().join(modelled, posterior.CELL, "anti")])
-        judged = posterior.combine(explained, modelled)
+        judged = self._sparing_new_values(posterior.combine(explained, modelled), text)
 
         probability = np.nan_to_num(doubt)
         rows, positions = judged["row"].to_numpy(), judged["position"].to_numpy()
@@ -154,6 +157,18 @@ class TableCleaner:
         positions = self.locate(source)
         read = (self.read(chunk.text[:, positions].get_columns())[0] for chunk in source.chunks())
         return np.concatenate([self.model.embed(encoding.encode(self.columns, cells.settled)) for cells in read])
+
+    def _sparing_new_values(self, judged: pl.DataFrame, text: list[pl.Series]) -> pl.DataFrame:
+        """A name that fitting never saw may be new, so nothing but its case, spacing or format is sure to be wrong."""
+        unseen = np.zeros(len(judged), bool)
+        risky = (judged["sure"] & ~judged["cause"].is_in(COSMETIC)).to_numpy()
+        rows, positions = judged["row"].to_numpy(), judged["position"].to_numpy()
+        for position in np.unique(positions[risky]).tolist() if self.lexicons else ():
+            vocabulary, own = self.lexicons[position].vocabulary, risky & (positions == position)
+            if isinstance(vocabulary.column, Labels) and vocabulary.counts:
+                values = text[position].gather(rows[own])
+                unseen[own] = (vocabulary.count_each(values) == 0) & ~vocabulary.column.is_missing(values)
+        return judged.with_columns(sure=pl.col("sure") & ~pl.Series(unseen))
 
     def _within(self, limit: Limit, text: pl.Series | None, found: pl.DataFrame) -> pl.DataFrame:
         """Drop the suggestions that a rule forbids and, given the `text`, all doubt about values that it lists."""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from unsmudge.channels import new_values
+
 SURE = 0.95
 """How likely a replacement must be for `sure` to apply it."""
 SETTLED = 0.9
@@ -63,7 +65,7 @@ def best_accounts(hypotheses: pl.DataFrame) -> pl.DataFrame:
 def settle(text: Sequence[pl.Series], hypotheses: pl.DataFrame) -> list[pl.Series]:
     """`text` with each suspect cell replaced by its likely value, or by null if it has none."""
     settled = list(text)
-    suspect = best_accounts(hypotheses).filter(pl.col("total") >= 1)
+    suspect = best_accounts(hypotheses.filter(pl.col("cause") != new_values.CAUSE)).filter(pl.col("total") >= 1)
     likely = pl.when((pl.col("confidence") >= SETTLED) & (pl.col("suggestion") != "")).then("suggestion")
     for (position,), part in suspect.with_columns(likely).partition_by("position", as_dict=True).items():
         settled[position] = settled[position].clone().scatter(part["row"], part["suggestion"])
