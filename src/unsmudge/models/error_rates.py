@@ -12,6 +12,7 @@ NOISE_SCALES = np.array([2.5, 5.0, 10.0])
 """In deviations of the clean values. Narrower noise can't be told from a column's own tails."""
 NOISE_SHAPES = len(NOISE_SCALES) + 2
 LEAST_RATE = 1e-4
+SCEPTICISM = 1.0
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,28 @@ class ErrorRates:
         return mixed(*self._by_class(ratios)) - mixed(*self._by_class(np.zeros_like(ratios[:1])))
 
     def refit(self, ratios: np.ndarray, rounds: int) -> "ErrorRates":
-        """Rates that explain `ratios` better. A few imaginary rows at the starting rates steady small tables."""
-        rates, start = self, ErrorRates()
+        """Rates that explain `ratios` better.
 
-        def rate_of(members: np.ndarray, rate: float, usual: float, imaginary: float) -> float:
-            wrong = (rate * ratios / (1 + rate * (ratios - 1))).mean(1)
-            return float((members @ wrong + usual * imaginary) / (members.sum() + imaginary))
+        Where the network can predict little, any rate fits. Each count therefore loses its own standard error, so that
+        a rate which the data doesn't insist on fades away.
+        """
+        rates, (rows, columns) = self, ratios.shape
+
+        def wrong_cells(members: np.ndarray, rate: float) -> float:
+            return float(members @ (rate * ratios / (1 + rate * (ratios - 1))).sum(1))
+
+        def sceptical(count: float) -> float:
+            return count / (1 + SCEPTICISM / np.sqrt(count + 1e-9))
 
         for _ in range(rounds):
             careless = expit(rates._careless_logit(ratios)[0][:, 0])
-            careful_rate = max(rate_of(1 - careless, rates.careful_rate, start.careful_rate, 5), LEAST_RATE)
+            count = float(careless.sum())
+            careful_rate = sceptical(wrong_cells(1 - careless, rates.careful_rate)) / (columns * (rows - count + 1))
+            careless_rate = (wrong_cells(careless, rates.careless_rate) / columns + 1) / (count + 5)
             rates = ErrorRates(
-                min(float((careless.sum() + 0.5) / (len(careless) + 5)), 0.9),
-                min(careful_rate, 0.1),
-                min(rate_of(careless, rates.careless_rate, start.careless_rate, 5), 0.4),
+                float(np.clip(sceptical(count) / rows, LEAST_RATE, 0.9)),
+                float(np.clip(careful_rate, LEAST_RATE, 0.1)),
+                min(careless_rate, 0.35),
             )
         return rates
 

@@ -16,6 +16,7 @@ from unsmudge.columns.labels import Labels
 from unsmudge.dependencies.arithmetic import Equation
 from unsmudge.dependencies.blame import Inquiry
 from unsmudge.dependencies.catalogue import Dependencies
+from unsmudge.dependencies.faults import Faults
 from unsmudge.dependencies.rules import Limit
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.source import Source, distinct_names
@@ -51,6 +52,7 @@ class TableCleaner:
     dependencies: Dependencies = field(default_factory=lambda: Dependencies([], {}, {}, {}, {}))
     equations: list[Equation] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
+    faults: Faults | None = None
     model: FittedTableModel | None = None
     slip_shares: np.ndarray | None = None
     totals: list[str | None] | None = None
@@ -81,7 +83,11 @@ class TableCleaner:
         )
         for limit in self.limits:
             found = self._within(limit, text[limit.position], found)
-        return Cells(self.columns, text, posterior.settle(text, found)), found
+        cells = Cells(self.columns, text, posterior.settle(text, found))
+        if self.faults:
+            found = pl.concat([found, self.faults.examine(cells)])
+            cells = Cells(self.columns, text, posterior.settle(text, found))
+        return cells, found
 
     def consult(self, cells: Cells, wanted: np.ndarray | None = None) -> Verdict:
         """The model's verdict, on the columns that it sees."""
@@ -186,6 +192,7 @@ class TableCleaner:
             "dependencies": self.dependencies.state(),
             "equations": [asdict(equation) for equation in self.equations],
             "limits": [asdict(limit) for limit in self.limits],
+            "faults": self.faults and asdict(self.faults),
             "model": self.model and self.model.state(),
         }
 
@@ -200,6 +207,7 @@ class TableCleaner:
             "dependencies": Dependencies.restore(state["dependencies"]),
             "equations": [Equation(**equation) for equation in state["equations"]],
             "limits": [Limit(**limit) for limit in state["limits"]],
+            "faults": state["faults"] and Faults.restore(state["faults"]),
             "model": state["model"] and settings.restore(encoding.layout_of(columns), state["model"]),
         }
         return cls(**state | restored)

@@ -19,6 +19,7 @@ from unsmudge.columns.quantity import Quantity
 from unsmudge.dependencies.arithmetic_search import find_equations
 from unsmudge.dependencies.blame import learn_error_rates
 from unsmudge.dependencies.catalogue import Dependencies
+from unsmudge.dependencies.faults import Faults
 from unsmudge.dependencies.rules import parse_rules
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.source import Source, distinct_names
@@ -85,12 +86,15 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
     if assisted:
         _learn_channels(cleaner, sample, text, options)
     cells, _ = cleaner.read(text.get_columns())
+    labels = np.full(len(rows), np.nan)
+    labels[np.isin(rows, list(trusted))] = [trusted[row] for row in sorted(trusted) if row <= rows[-1]]
+    if assisted and (labels == 1).sum() > 1 and (faults := Faults.fit(cells, labels)).found:
+        cleaner.faults = faults
+        cells, _ = cleaner.read(text.get_columns())
     searched = [at for at, column in enumerate(columns) if assisted and column.kind not in ("identifier", "empty")]
     cleaner.dependencies = Dependencies.fit(cells, searched, rules.dependencies, searching)
     cleaner.equations = find_equations(cells, searching) if assisted else []
 
-    labels = np.full(len(rows), np.nan)
-    labels[np.isin(rows, list(trusted))] = [trusted[row] for row in sorted(trusted) if row <= rows[-1]]
     _learn_model(cleaner, cells, labels, training)
     if assisted:
         _learn_error_mix(cleaner, text, searching)

@@ -1,0 +1,138 @@
+"""Whole-process times and peak memory, side by side with the peers, with nothing compiled beforehand."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from common import TABLES, Table, against, arguments, read_text, real_columns
+
+from unsmudge.lab.table_demo import dirty_orders
+
+PYOD = """
+import sys, pandas
+from pyod.models.vae import VAE
+frame = pandas.read_csv(sys.argv[1])
+VAE(verbose=0).fit(pandas.get_dummies(frame, columns=frame.columns.difference(sys.argv[2:])).to_numpy("float32"))
+"""
+COPY = "import sys, polars; polars.scan_csv(sys.argv[1], infer_schema=False).sink_csv(sys.argv[2])"
+
+
+def measure(*command):
+    """Seconds, and peak memory in GB."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, env=environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / 1e6
+
+
+def clean(path, scratch, *options):
+    return measure("-m", "unsmudge", "clean", path, "-o", scratch / f"{path.name}.out", *options)
+
+
+def peer(options, scratch):
+    table = Table("Against fitting PyOD's VAE", "table", "seconds", "PyOD, seconds", "times as fast (target)", "GB")
+    for name in options.tables or TABLES:
+        path = options.data / "tables" / f"{name}.dirty.csv"
+        theirs, _ = measure("-c", PYOD, path, *real_columns(options.data, name))
+        cases = [(name, path, 2 if name == "wine" else 4)]
+        if name == "wine":
+            read_text(options.data / "tables" / "adult.dirty.csv").head(200).write_csv(scratch / "small.csv")
+            cases.append(("hospital, against PyOD on wine", options.data / "dirty" / "hospital" / "dirty.csv", 2))
+            cases.append(("200 rows, against PyOD on wine", scratch / "small.csv", 4))
+        for label, path, target in cases:
+            ours, memory = clean(path, scratch)
+            table.row(label, f"{ours:.1f}", f"{theirs:.1f}", against(theirs / ours, target), f"{memory:.2f}")
+
+
+def start(options, scratch):
+    commands = ("-m", "unsmudge", "--help"), ("-c", "import typer")
+    ours, theirs = (min(measure(*command)[0] for _ in range(9)) for command in commands)
+    Table("Starting", "--help, seconds", "import typer, seconds", "ratio (limit)").row(
+        ours, theirs, against(ours / theirs, 2, True)
+    )
+
+
+def repeated(frame, rows, path):
+    """A file of `rows` rows drawn from `frame`, written without holding them all."""
+    with path.open("wb") as file:
+        for at in range(0, rows, 500_000):
+            frame.sample(min(500_000, rows - at), with_replacement=True, seed=at).write_csv(file, include_header=not at)
+    return path
+
+
+def using(options, scratch):
+    adult = options.data / "tables" / "adult.dirty.csv"
+    clean(adult, scratch)
+    path = repeated(read_text(adult), 3_000_000, scratch / "large.csv")
+    copy, _ = measure("-c", COPY, path, scratch / "copy.csv")
+    ours, memory = clean(path, scratch, "--using", scratch / f"{adult.name}.out")
+    table = Table("A saved model on 3 million rows of Adult", "seconds", "Polars copy, seconds", "ratio (limit)", "GB")
+    table.row(f"{ours:.0f}", f"{copy:.1f}", against(ours / copy, 40, True), f"{memory:.2f}")
+
+
+def growth(options, scratch):
+    rng, table = (
+        np.random.default_rng(options.seed),
+        Table("Growth", "rows", "columns", "seconds", "ratio (limit)", "GB"),
+    )
+    for rows, columns in ((5_000, 12), (50_000, 12), (5_000, 120)):
+        values = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns)) + 0.3 * rng.normal(size=(rows, columns))
+        frame = pl.DataFrame(values.round(2))
+        frame.with_columns("level " + pl.col(frame.columns[::3]).cast(int).cast(str)).write_csv(
+            path := scratch / f"{rows}x{columns}.csv"
+        )
+        seconds, memory = clean(path, scratch)
+        if (rows, columns) == (5_000, 12):
+            base = seconds
+        table.row(rows, columns, f"{seconds:.1f}", against(seconds / base, 12, True), f"{memory:.2f}")
+
+
+def many_values(options, scratch):
+    rng = np.random.default_rng(options.seed)
+    names = np.array(["".join(letters) for letters in rng.choice(list("abcdefghilmnoprstu"), (25_000, 11))])
+    customer = rng.integers(len(names), size=200_000)
+    written = [
+        name[:5] + "z" + name[6:] if slip else name
+        for name, slip in zip(names[customer], rng.random(200_000) < 0.01, strict=True)
+    ]
+    frame = pl.DataFrame(
+        {
+            "customer": written,
+            "region": [f"region {n % 40}" for n in customer],
+            "amount": rng.lognormal(3, 1, 200_000).round(2),
+        }
+    )
+    frame.write_csv(path := scratch / "customers.csv")
+    seconds, memory = clean(path, scratch)
+    right = read_text(scratch / f"{path.name}.out" / "cleaned.csv")["customer"].to_numpy() == names[customer]
+    typos = np.array(written) != names[customer]
+    table = Table("200,000 rows with a column of 25,000 values", "seconds", "GB (limit)", "typos", "mended", "spoiled")
+    table.row(
+        f"{seconds:.0f}",
+        against(memory, 2, True),
+        int(typos.sum()),
+        int(right[typos].sum()),
+        int((~right[~typos]).sum()),
+    )
+
+
+def huge(options, scratch):
+    frame = dirty_orders(options.seed, 100_000)[0].select("zip", "city", "shipping", "days")
+    seconds, memory = clean(repeated(frame, 30_000_000, scratch / "huge.csv"), scratch)
+    Table("30 million rows of 4 columns", "seconds", "GB (limit)").row(f"{seconds:.0f}", against(memory, 2, True))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (peer, start, using, growth, many_values, huge)}
+    options = arguments(__doc__, parts).parse_args()
+    for part in options.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](options, Path(scratch))
