@@ -24,7 +24,7 @@ def layout_of(columns: Sequence[Column]) -> Layout:
     seen = [columns[position] for position in modelled(columns)]
     return Layout(
         np.array([column.size for column in seen], int),
-        np.array([column.step / column.unit if isinstance(column, Quantity) else 1.0 for column in seen]),
+        np.array([column.resolution / column.unit if isinstance(column, Quantity) else 1.0 for column in seen]),
         np.array([isinstance(column, Quantity) and len(column.levels) > 2 for column in seen], bool),
     )
 

@@ -57,8 +57,8 @@ def number(profile: Profile) -> Column | None:
     form = replace(form, decimals=max(form.fewest_decimals, _decimals_of(step)))
     spread = quantity.measure(distinct, counts, step, has_zero=True)
     inside = distinct[(distinct >= spread["least"]) & (distinct <= spread["most"])]
-    kind = profile.wanted or _kind(form, inside, counts.sum(), step)
-    few = len(inside) <= quantity.MOST_LEVELS and 10 * len(inside) <= counts.sum()
+    few = _has_levels(counts[np.isin(distinct, inside)])
+    kind = profile.wanted or _kind(form, len(inside), few, step)
     ordinal = kind == "ordinal" or (few and not profile.wanted)
     return Quantity(
         name=profile.name,
@@ -174,13 +174,19 @@ def _decimals_of(step: float) -> int:
     return max(0, -int(np.floor(np.log10(step) + 1e-9)))
 
 
-def _kind(form: NumberFormat, values: np.ndarray, cells: float, step: float) -> str:
-    if len(values) == 1:
+def _has_levels(counts: np.ndarray) -> bool:
+    """Whether a column takes a few values, most of them often, rather than tailing off as a count does."""
+    few = len(counts) <= quantity.MOST_LEVELS and 10 * len(counts) <= counts.sum()
+    return bool(few and (len(counts) <= 6 or np.median(counts) >= 0.003 * counts.sum()))
+
+
+def _kind(form: NumberFormat, values: int, has_levels: bool, step: float) -> str:
+    if values == 1:
         return "constant"
     if form.prefix or re.fullmatch(CURRENCY, form.suffix.strip()):
         return "money"
     if form.suffix:
         return "percentage" if form.suffix.strip() == "%" else "measure"
-    if len(values) <= quantity.MOST_LEVELS and 10 * len(values) <= cells:
+    if has_levels:
         return "ordinal"
     return "count" if step >= 1 else "real"

@@ -57,6 +57,11 @@ class Quantity(Column):
             return np.where(np.isnan(values), np.nan, np.array(self.levels)[self._nearest_level(values)])
         return np.round(values / self.step) * self.step + 0.0
 
+    @property
+    def resolution(self) -> float:
+        """The step for a model. It is finer where some values lie between steps, so that those look rare."""
+        return self.step / 5 if self.off_step > 0.005 else self.step
+
     def on_step(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):
             return is_multiple(values, self.step)

@@ -24,8 +24,10 @@ from unsmudge.models.tabular import Layout
 from unsmudge.models.training import shuffled_batches, train
 
 WARM_UP = 110
-FIRST_ODDS = 0.005
 """Steps in which little is doubted. A young network finds every extreme unlikely, and never learns what it doubts."""
+FIRST_ODDS = 0.03
+AMPLE_ROWS = 6_000
+"""With fewer rows, true extremes are too few to outweigh early doubt, so there is less of it."""
 REVIEWS = 11
 RESCALE_AT = (0, 1, 2, 4, 6)
 """The reviews at which the columns' scales are fitted again. Later ones would unsettle the network."""
@@ -46,7 +48,7 @@ class MaskedVAE:
     most_hidden: float = 0.45
     swapped: float = 0.01
     caution: float = 4.0
-    """Multiplies a number's odds of error during training, which keeps errors from being learned as a long tail."""
+    """Multiplies a number's odds of error in training, and its root a category's, so that errors aren't learned."""
 
     def fit(self, cells: np.ndarray, layout: Layout, rng: np.random.Generator, labels: np.ndarray) -> FittedMaskedVAE:
         rows = len(cells)
@@ -123,7 +125,7 @@ class _Lessons:
         self.scales: list[NumberScale] = []
         self.pending: deque[tuple[np.ndarray, np.ndarray]] = deque()
         self.rescale()
-        self.log_error = self.encoded.log_noise + np.float32(np.log(FIRST_ODDS))
+        self.log_error = self.encoded.log_noise + np.float32(np.log(FIRST_ODDS * min(len(cells) / AMPLE_ROWS, 1)))
 
     def rescale(self) -> None:
         """Fit each column's scale to the cells that are believed clean."""
@@ -140,7 +142,7 @@ class _Lessons:
 
     def review(self, rescale: bool, rounds: int = 2) -> None:
         unseen = np.isnan(self.log_clean)
-        ratios = evidence_ratio(self.encoded.log_noise, self.log_clean, ~unseen)
+        ratios = evidence_ratio(self.encoded.log_noise, self.log_clean, ~unseen, len(self.scales))
         self.rates = self.rates.refit(ratios[:: max(1, ratios.size // RATE_CELLS)], rounds)
         prior_odds = self.rates.prior_odds(ratios)
         prior_odds[self.trusted_clean] = 1e-12
@@ -148,7 +150,7 @@ class _Lessons:
         self.suspicion = np.where(unseen, 0, odds / (1 + odds)).clip(0, 0.9999)
         if rescale:
             self.rescale()
-        caution = np.where(self.layout.sizes == 0, self.settings.caution, 1)
+        caution = np.where(self.layout.sizes == 0, self.settings.caution, np.sqrt(self.settings.caution))
         self.log_error = self.encoded.log_noise + np.log(prior_odds * caution, dtype=np.float32)
 
     def batches(self, rng: np.random.Generator, size: int, steps: int) -> Iterator[tuple[np.ndarray, ...]]:

@@ -25,9 +25,12 @@ DRAWS = logit((np.arange(16) + 0.5) / 16)
 _posterior = jax.jit(network.posterior, static_argnums=0)
 
 
-def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarray) -> np.ndarray:
+def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarray, numbers: int) -> np.ndarray:
     """How much likelier each cell is as an error than as a clean value; 1 where that is not known."""
-    return np.exp(np.where(known, log_noise - log_clean, 0).clip(-30, 30))
+    ratios = np.exp((log_noise - log_clean).clip(-30, 30))
+    # A category is wrong only if the true one is another. The first `numbers` columns aren't categories.
+    ratios[:, numbers:] *= -np.expm1(log_clean[:, numbers:].clip(max=-1e-7))
+    return np.where(known, ratios, 1)
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,9 @@ class FittedMaskedVAE:
         size = 16 * max(CELLS_A_CALL // len(self.sizes) // 16, 1)
         call = partial(network.each_hidden, self._blocks, self._on_device)
         log_clean, outputs = in_chunks(call, size, encoded.features[rows], visible)
-        return evidence_ratio(encoded.log_noise[rows], log_clean.astype(float), encoded.present[rows]), outputs
+        return evidence_ratio(
+            encoded.log_noise[rows], log_clean.astype(float), encoded.present[rows], len(self.scales)
+        ), outputs
 
     def _judge(self, cells: np.ndarray, wanted: np.ndarray) -> Verdict:
         encoded = encode(cells, self.sizes, self.scales)
