@@ -60,18 +60,24 @@ def start(options, scratch):
     )
 
 
-def repeated(frame, rows, path):
-    """A file of `rows` rows drawn from `frame`, written without holding them all."""
+def repeated(frame, rows, varied, path):
+    """A file of `rows` rows drawn from `frame`. The numbers in column `varied` are nudged, so that few rows repeat."""
     with path.open("wb") as file:
         for at in range(0, rows, 500_000):
-            frame.sample(min(500_000, rows - at), with_replacement=True, seed=at).write_csv(file, include_header=not at)
+            part = frame.sample(min(500_000, rows - at), with_replacement=True, seed=at)
+            nudged = (
+                (pl.col(varied).cast(int, strict=False) + pl.int_range(pl.len()) % 997)
+                .cast(str)
+                .fill_null(pl.col(varied))
+            )
+            part.with_columns(nudged).write_csv(file, include_header=not at)
     return path
 
 
 def using(options, scratch):
     adult = options.data / "tables" / "adult.dirty.csv"
     clean(adult, scratch)
-    path = repeated(read_text(adult), 3_000_000, scratch / "large.csv")
+    path = repeated(read_text(adult), 3_000_000, "fnlwgt", scratch / "large.csv")
     copy, _ = measure("-c", COPY, path, scratch / "copy.csv")
     ours, memory = clean(path, scratch, "--using", scratch / f"{adult.name}.out")
     table = Table("A saved model on 3 million rows of Adult", "seconds", "Polars copy, seconds", "ratio (limit)", "GB")
@@ -125,8 +131,10 @@ def many_values(options, scratch):
 
 
 def huge(options, scratch):
-    frame = dirty_orders(options.seed, 100_000)[0].select("zip", "city", "shipping", "days")
-    seconds, memory = clean(repeated(frame, 30_000_000, scratch / "huge.csv"), scratch)
+    frame = dirty_orders(options.seed, 100_000)[0].select(
+        "zip", "city", "shipping", cents=pl.col("total").str.replace_all(r"[$,.]", "")
+    )
+    seconds, memory = clean(repeated(frame, 30_000_000, "cents", scratch / "huge.csv"), scratch)
     Table("30 million rows of 4 columns", "seconds", "GB (limit)").row(f"{seconds:.0f}", against(memory, 2, True))
 
 

@@ -107,10 +107,9 @@ def _inputs(block: Block, features: Array, visible: Array) -> Array:
     return expanded * visible[:, block.columns, None]
 
 
-def _posterior(weights: Weights, summed: Array) -> list[Array]:
+def _encode(weights: Weights, summed: Array) -> Array:
     hidden = jax.nn.relu(summed + weights["input.bias"])
-    hidden = hidden + jax.nn.relu(dense(weights, "hidden", hidden))
-    return jnp.split(dense(weights, "latent", hidden), 2, -1)
+    return hidden + jax.nn.relu(dense(weights, "hidden", hidden))
 
 
 def _decode(weights: Weights, code: Array) -> Array:
@@ -133,7 +132,7 @@ def posterior(blocks: tuple[Block, ...], weights: Weights, features: Array, visi
         @ weights[f"in{block.start}.kernel"].reshape(-1, width)
         for block in blocks
     ]
-    return _posterior(weights, sum(parts[1:], parts[0]))
+    return jnp.split(dense(weights, "latent", _encode(weights, sum(parts[1:], parts[0]))), 2, -1)
 
 
 def log_likelihood(blocks: tuple[Block, ...], weights: Weights, code: Array, features: Array) -> Array:
@@ -158,7 +157,11 @@ def each_hidden(
             for block in blocks
         ]
     )
-    mean, _ = _posterior(weights, (shares.sum(0) - shares).reshape(-1, shares.shape[-1]))
+    encoded, latent = (
+        _encode(weights, (shares.sum(0) - shares).reshape(-1, shares.shape[-1])),
+        len(weights["decoder.kernel"]),
+    )
+    mean = encoded @ weights["latent.kernel"][:, :latent] + weights["latent.bias"][:latent]
     hidden = _decode(weights, mean).reshape(shares.shape)
     outputs = [
         jnp.einsum("crw,cow->rco", hidden[block.columns], weights[f"out{block.start}.kernel"])
