@@ -91,8 +91,9 @@ def test_very_many_categories(by_text):
 def test_a_table_larger_than_the_sample_is_mended_throughout(orders, by_text, monkeypatch):
     monkeypatch.setattr(sample, "MOST_ROWS", 1)
     truth = pl.concat([orders[1].select("shipping", "days")] * 5)
-    dirty = truth.with_columns(truth["shipping"].clone().scatter([5, 9_000], ["Standrad", "Overnihgt"]))
-    assert by_text(dirty).cleaned["shipping"].gather([5, 9_000]).to_list() == ["Standard", "Overnight"]
+    rows = (truth["shipping"] == "Standard").arg_true()[::1_500]
+    typos = ["Standrad", "Stnadard", "Standerd", "Stamdard", "Standart"][: len(rows)]
+    assert by_text(truth.with_columns(truth["shipping"].clone().scatter(rows, typos))).cleaned.equals(truth)
 
 
 def test_duplicates_and_totals_are_noted_and_left(by_text):

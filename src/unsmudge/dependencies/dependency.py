@@ -89,10 +89,9 @@ class Dependency:
         excused = exception & (np.bincount(where, _set_apart(exception[where], rows, codes, dependent), len(pairs)) > 0)
         if ordered and len(groups) > 2 and (np.diff(pairs[usual] % sizes[-1]) == 0).mean() >= 0.4:
             # Where bands of a quantity go with a value, rows at the edge of a band can fall either way.
-            for side in (-2, -1, 1, 2):
-                excused |= exception & (
-                    pairs[usual[(member + side).clip(0, len(groups) - 1)]] % sizes[-1] == pairs % sizes[-1]
-                )
+            beside = usual[(member[:, None] + [-2, -1, 1, 2]).clip(0, len(groups) - 1)]
+            at_edge = exception & (pairs[beside] % sizes[-1] == pairs[:, None] % sizes[-1]).any(1)
+            excused |= exception if counts[at_edge].sum() > 0.5 * counts[exception].sum() else at_edge
         cluster &= ~excused
         counts_in_doubt = counts * (exception & ~excused)
         for _ in range(3):

@@ -110,6 +110,18 @@ def _shares(codes: np.ndarray, size: int) -> np.ndarray:
     return counts / counts.sum()
 
 
+def _beyond_a_gap(values: np.ndarray) -> np.ndarray:
+    """The few values that a gap parts from the rest. Doubted from the start, they aren't learned as a second mode."""
+    ordered = np.sort(values[~np.isnan(values)])
+    few = int(0.03 * len(ordered)) + 1
+    if len(np.unique(ordered[few:-few])) < 20:
+        return np.zeros(len(values), bool)
+    wide = np.flatnonzero(np.diff(ordered) > 0.5 * (ordered[-few - 1] - ordered[few]))
+    least = ordered[wide[wide < few] + 1].max(initial=-np.inf)
+    most = ordered[wide[wide >= len(ordered) - 1 - few]].min(initial=np.inf)
+    return (values < least) | (values > most)
+
+
 class _Lessons:
     """Draws masked batches, and keeps the running belief about which cells are wrong.
 
@@ -121,6 +133,8 @@ class _Lessons:
         self.trusted_clean = labels == 0
         self.rates = ErrorRates()
         self.suspicion = np.zeros(cells.shape, np.float32)
+        for column in layout.numbers:
+            self.suspicion[:, column] = 0.999 * _beyond_a_gap(cells[:, column]) * ~self.trusted_clean
         self.log_clean = np.full(cells.shape, np.nan, np.float32)
         self.scales: list[NumberScale] = []
         self.pending: deque[tuple[np.ndarray, np.ndarray]] = deque()
