@@ -5,6 +5,7 @@ compile, out of the compiled step, and makes the step's shape independent of the
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -34,18 +35,13 @@ def train(
     `observe` gets each step's second result one step late, so that the next batch is drawn while a step runs.
     """
 
-    def step(weights: Weights, state: Any, batch: Any) -> tuple[Any, Any, Array, Any]:
-        (value, extra), gradient = jax.value_and_grad(loss, has_aux=True)(weights, batch)
-        updates, state = optimiser.update(gradient, state, weights)
-        return optax.apply_updates(weights, updates), state, value, extra
-
     def settle(value: Array, extra: Any) -> None:
         if not np.isfinite(np.asarray(value)):
             raise UnsmudgeError("Training diverged. Try a lower rate, as in --set learning_rate=0.0003.")
         if observe:
             observe(jax.tree.map(np.asarray, extra))
 
-    compiled = jax.jit(step, donate_argnums=(0, 1))
+    compiled = _compiled_step(loss, optimiser)
     # Every optimiser in use starts from zeros; asking only for shapes spares a compilation.
     state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(optimiser.init, weights))
     weights, state = jax.device_put((weights, state), may_alias=False)
@@ -58,6 +54,18 @@ def train(
     if previous:
         settle(*previous)
     return {name: np.array(array) for name, array in weights.items()}
+
+
+@lru_cache(maxsize=2)
+def _compiled_step(loss: Loss, optimiser: optax.GradientTransformation) -> Callable[..., Any]:
+    """Kept for the next fit, which compiles nothing if its loss, optimiser and shapes are the same."""
+
+    def step(weights: Weights, state: Any, batch: Any) -> tuple[Any, Any, Array, Any]:
+        (value, extra), gradient = jax.value_and_grad(loss, has_aux=True)(weights, batch)
+        updates, state = optimiser.update(gradient, state, weights)
+        return optax.apply_updates(weights, updates), state, value, extra
+
+    return jax.jit(step, donate_argnums=(0, 1))
 
 
 def shuffled_batches(rng: np.random.Generator, rows: int, size: int) -> Iterator[np.ndarray]:
