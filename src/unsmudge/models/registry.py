@@ -27,6 +27,8 @@ MODELS = (
     Entry("rvae", "tables", "rvae", "RVAE"),
     # images
     # rows
+    Entry("auto", "rows", "trimmed_vae", "TrimmedVAE"),
+    Entry("woe", "rows", "woe", "WOE"),
 )
 
 

@@ -1,0 +1,30 @@
+"""Distances and principal axes, in NumPy: they need no gradients, so they need no compiling either."""
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+
+def distance_to_nearest(x: np.ndarray, reference: np.ndarray, draws: int) -> np.ndarray:
+    """Each row's expected distance to the nearest of about `draws` rows picked at random from `reference`.
+
+    Few draws rarely hit a small cluster, so its members can't vouch for each other (Sugiyama and Borgwardt, "Rapid
+    Distance-Based Outlier Detection via Sampling"). If each reference row is picked with chance p, the k-th nearest is
+    the nearest one picked with chance p (1 - p)^(k - 1), so nothing has to be drawn.
+    """
+    squares = (x**2).sum(axis=1, keepdims=True) + (reference**2).sum(axis=1) - 2 * (x @ reference.T)
+    picked = min(draws / len(reference), 0.5)
+    chance = (1 - picked) ** np.arange(len(reference))
+    chance = chance[chance > 1e-4]
+    nearest = np.sqrt(np.maximum(np.sort(squares, axis=1)[:, : len(chance)], 0))
+    return (nearest * (chance / chance.sum()).astype(x.dtype)).sum(axis=1)
+
+
+def principal_axes(centred: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
+    """Up to `most` axes (as rows), the variance along each, and the mean variance in the directions left over."""
+    rows, columns = centred.shape
+    # Axes beyond half the rows describe the sample, and would leave no variance for the other directions.
+    count = min(most, columns, max(rows // 2, 1))
+    _, singular, axes = randomized_svd(centred, count, n_iter=2, flip_sign=False, random_state=rng.integers(2**31))
+    variances = singular**2 / rows
+    left_over = max(float(np.square(centred, dtype=np.float64).sum() / rows - variances.sum()), 0.0)
+    return axes, variances, left_over / (columns - count) if count < columns else float(variances[-1])

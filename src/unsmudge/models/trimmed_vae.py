@@ -1,0 +1,136 @@
+"""The default row model: a VAE that never sees the most suspect rows, joined by four measures of distance.
+
+Two judges each learn from half of the rows, and the sterner one counts. One of them has never seen the row that it
+judges, so memorising a row can't clear it, and the rows used in fitting score much like new ones.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from unsmudge.errors import UnsmudgeError
+from unsmudge.models.geometry import distance_to_nearest, principal_axes
+from unsmudge.models.row_model import CHUNK, State, Verdict, median_and_upper_spread, require_positive
+from unsmudge.models.shallow_vae import column_variance, decode, encode, fit_vae
+from unsmudge.models.training import in_chunks
+
+_LANDMARKS, _LANDMARK_DRAWS = 256, 16
+_NEIGHBOURS, _NEIGHBOUR_DRAWS = 1024, 256
+_EPOCHS = 40
+_EXTREME_HANDICAP = 1.5
+
+
+@dataclass(frozen=True)
+class TrimmedVAE:
+    trim: float = 0.25
+    """The share of rows kept out of training."""
+    rounds: int = 4
+    """How often those rows are chosen again, by their distance from the rest."""
+    hidden: int = 64
+    latent: int = 16
+    steps: int = 400
+    """The most gradient steps; small data gets fewer."""
+    batch: int = 128
+    learning_rate: float = 5e-3
+    axes: int = 128
+    """How many principal axes get a variance of their own; all other directions share one."""
+    ridge: float = 0.01
+    """Added to the variance in every direction, as a share of the mean variance."""
+
+    parts: ClassVar[tuple[str, ...]] = ("reconstruction", "latent", "distance", "correlation", "neighbours", "extreme")
+
+    def __post_init__(self) -> None:
+        require_positive(self, "hidden", "latent", "steps", "batch", "learning_rate", "axes", "ridge")
+        if not 0 <= self.trim <= 0.5:
+            raise UnsmudgeError(f"Setting trim cannot be {self.trim}. Give a share from 0 to 0.5.")
+
+    def fit(self, x: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+        halves = np.array_split(rng.permutation(x), 2)
+        judges = [self._new_judge(half, core, rng) for half, core in zip(halves, self._cores(halves), strict=True)]
+        distances = in_chunks(lambda chunk: _sternest(judges, chunk)[0], CHUNK, x)
+        # Logarithms keep skewed columns from filling the tail; the offset keeps duplicates from log(0).
+        offset = 0.1 * np.median(distances, axis=0) + 0.01
+        logs = np.log(distances + offset)
+        centre, spread = median_and_upper_spread(logs)
+        parts = (logs - centre) / spread
+        mean_centre, mean_spread = median_and_upper_spread(parts[:, :-1].mean(axis=1))
+        state = {"judges": judges, "offset": offset, "centre": centre, "spread": spread}
+        state |= {"mean_centre": float(mean_centre), "mean_spread": float(mean_spread)}
+        return state, _combined(state, parts)
+
+    def judge(self, state: State, x: np.ndarray) -> Verdict:
+        distances, blame = _sternest(state["judges"], x)
+        parts = (np.log(distances + state["offset"]) - state["centre"]) / state["spread"]
+        return Verdict(_combined(state, parts), parts, blame)
+
+    def _cores(self, halves: list[np.ndarray]) -> list[np.ndarray]:
+        """Each half without its suspects, which are the rows farthest from the other half's core."""
+        cores = halves
+        for _ in range(self.rounds):
+            distances = [
+                in_chunks(
+                    partial(distance_to_nearest, reference=other[:_LANDMARKS], draws=_LANDMARK_DRAWS), CHUNK, half
+                )
+                for half, other in zip(halves, reversed(cores), strict=True)
+            ]
+            limit = np.quantile(np.concatenate(distances), 1 - self.trim)
+            cores = [half[far <= max(limit, np.median(far))] for half, far in zip(halves, distances, strict=True)]
+        return cores
+
+    def _new_judge(self, half: np.ndarray, core: np.ndarray, rng: np.random.Generator) -> State:
+        centre = core.mean(axis=0)
+        # A core of identical rows has no spread of its own, and falls back on a tenth of the columns' spread.
+        unit = max(float(np.sqrt(core.var(axis=0).mean())), 0.1)
+        core = (core - centre) / unit
+        steps = min(self.steps, 100 * math.ceil(_EPOCHS * len(core) / self.batch / 100))
+        weights = fit_vae(core, rng, self, steps)
+        axes, variances, rest = principal_axes(core, self.axes, rng)
+        judge: State = {
+            "centre": centre,
+            "unit": unit,
+            "weights": weights,
+            "axes": axes,
+            "stretch": (variances + self.ridge) ** -0.5,
+            "stretch_of_rest": (rest + self.ridge) ** -0.5,
+            "landmarks": core[:_LANDMARKS].copy(),
+            "landmark_codes": encode(weights, core[:_LANDMARKS])[0].copy(),
+        }
+        # Suspects count as neighbours: a small group that agrees with itself is less odd than a row on its own.
+        return judge | {"neighbours": _whitened(judge, (half[:_NEIGHBOURS] - centre) / unit)}
+
+
+def _whitened(judge: State, x: np.ndarray) -> np.ndarray:
+    """`x` with the core's correlations taken out, rotated back so that each value still belongs to its column."""
+    axes, rest = judge["axes"], judge["stretch_of_rest"]
+    return x * rest + ((x @ axes.T) * (judge["stretch"] - rest)) @ axes
+
+
+def _measure(judge: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One judge's distances, in the order of `TrimmedVAE.parts`, and its blame."""
+    x = (x - judge["centre"]) / judge["unit"]
+    code, _ = encode(judge["weights"], x)
+    misses = (x - decode(judge["weights"], code)) ** 2 / column_variance(judge["weights"])
+    white = _whitened(judge, x)
+    distances = [
+        np.sqrt(misses.sum(axis=1)),
+        distance_to_nearest(code, judge["landmark_codes"], _LANDMARK_DRAWS),
+        distance_to_nearest(x, judge["landmarks"], _LANDMARK_DRAWS),
+        np.linalg.norm(white, axis=1),
+        distance_to_nearest(white, judge["neighbours"], _NEIGHBOUR_DRAWS),
+        np.abs(x).max(axis=1),
+    ]
+    return np.column_stack(distances).astype(np.float64), misses + white**2
+
+
+def _sternest(judges: list[State], x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    (distances, blame), (other_distances, other_blame) = (_measure(judge, x) for judge in judges)
+    return np.maximum(distances, other_distances), blame + other_blame
+
+
+def _combined(state: State, parts: np.ndarray) -> np.ndarray:
+    """The standardised mean of all parts but `extreme`, which takes over where wide data averages a wild value away."""
+    mean = (parts[:, :-1].mean(axis=1) - state["mean_centre"]) / state["mean_spread"]
+    return np.maximum(mean, parts[:, -1] - _EXTREME_HANDICAP)

@@ -1,0 +1,1 @@
+"""Finding whole rows that don't belong."""
