@@ -35,7 +35,7 @@ class TrimmedVAE:
     """The most gradient steps; small data gets fewer."""
     batch: int = 128
     learning_rate: float = 5e-3
-    axes: int = 128
+    axes: int = 256
     """How many principal axes get a variance of their own; all other directions share one."""
     ridge: float = 0.01
     """Added to the variance in every direction, as a share of the mean variance."""
@@ -49,16 +49,20 @@ class TrimmedVAE:
 
     def fit(self, x: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
         halves = np.array_split(rng.permutation(x), 2)
-        judges = [self._new_judge(half, core, rng) for half, core in zip(halves, self._cores(halves), strict=True)]
+        cores = self._cores(halves)
+        judges = [self._new_judge(half, core, rng) for half, core in zip(halves, cores, strict=True)]
+        # The latent part counts as far as the codes describe the rows; in wide, noisy data they say little.
+        explained = np.mean([_explained(judge, core) for judge, core in zip(judges, reversed(cores), strict=True)])
+        combination = np.array([1, explained, 1, 1, 1, 0])
         distances = in_chunks(lambda chunk: _sternest(judges, chunk)[0], CHUNK, x)
         # Logarithms keep skewed columns from filling the tail; the offset keeps duplicates from log(0).
         offset = 0.1 * np.median(distances, axis=0) + 0.01
         logs = np.log(distances + offset)
         centre, spread = median_and_upper_spread(logs)
         parts = (logs - centre) / spread
-        mean_centre, mean_spread = median_and_upper_spread(parts[:, :-1].mean(axis=1))
+        sum_centre, sum_spread = median_and_upper_spread(parts @ combination)
         state = {"judges": judges, "offset": offset, "centre": centre, "spread": spread}
-        state |= {"mean_centre": float(mean_centre), "mean_spread": float(mean_spread)}
+        state |= {"combination": combination / sum_spread, "shift": float(sum_centre / sum_spread)}
         return state, _combined(state, parts)
 
     def judge(self, state: State, x: np.ndarray) -> Verdict:
@@ -108,6 +112,13 @@ def _whitened(judge: State, x: np.ndarray) -> np.ndarray:
     return x * rest + ((x @ axes.T) * (judge["stretch"] - rest)) @ axes
 
 
+def _explained(judge: State, unseen: np.ndarray) -> float:
+    """The share of the variance of `unseen` rows that the judge's VAE reconstructs."""
+    x = (unseen[:_NEIGHBOURS] - judge["centre"]) / judge["unit"]
+    misses = x - decode(judge["weights"], encode(judge["weights"], x)[0])
+    return max(1 - float(np.mean(misses**2)) / max(float(np.mean(x**2)), 1e-9), 0.0)
+
+
 def _measure(judge: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One judge's distances, in the order of `TrimmedVAE.parts`, and its blame."""
     x = (x - judge["centre"]) / judge["unit"]
@@ -131,6 +142,6 @@ def _sternest(judges: list[State], x: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _combined(state: State, parts: np.ndarray) -> np.ndarray:
-    """The standardised mean of all parts but `extreme`, which takes over where wide data averages a wild value away."""
-    mean = (parts[:, :-1].mean(axis=1) - state["mean_centre"]) / state["mean_spread"]
-    return np.maximum(mean, parts[:, -1] - _EXTREME_HANDICAP)
+    """The standardised sum of the parts, unless `extreme` shows a wild value that wide data averages away."""
+    together = (parts * state["combination"]).sum(axis=1) - state["shift"]
+    return np.maximum(together, parts[:, -1] - _EXTREME_HANDICAP)
