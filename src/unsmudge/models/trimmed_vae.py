@@ -19,6 +19,7 @@ from unsmudge.models.training import in_chunks
 
 _LANDMARKS, _LANDMARK_DRAWS = 256, 16
 _NEIGHBOURS, _NEIGHBOUR_DRAWS = 1024, 256
+_TRIMMING_DRAWS = (2, 4, 8, 16)
 _EPOCHS = 40
 _EXTREME_HANDICAP = 1.5
 
@@ -27,8 +28,6 @@ _EXTREME_HANDICAP = 1.5
 class TrimmedVAE:
     trim: float = 0.25
     """The share of rows kept out of training."""
-    rounds: int = 4
-    """How often those rows are chosen again, by their distance from the rest."""
     hidden: int = 64
     latent: int = 16
     steps: int = 400
@@ -71,13 +70,15 @@ class TrimmedVAE:
         return Verdict(_combined(state, parts), parts, blame)
 
     def _cores(self, halves: list[np.ndarray]) -> list[np.ndarray]:
-        """Each half without its suspects, which are the rows farthest from the other half's core."""
+        """Each half without its suspects, which are the rows farthest from the other half's core.
+
+        The first round draws so few rows that even a tight cluster of outliers is far from them. Later rounds draw
+        more, and so follow the shape of what is left.
+        """
         cores = halves
-        for _ in range(self.rounds):
+        for draws in _TRIMMING_DRAWS:
             distances = [
-                in_chunks(
-                    partial(distance_to_nearest, reference=other[:_LANDMARKS], draws=_LANDMARK_DRAWS), CHUNK, half
-                )
+                in_chunks(partial(distance_to_nearest, reference=other[:_LANDMARKS], draws=draws), CHUNK, half)
                 for half, other in zip(halves, reversed(cores), strict=True)
             ]
             limit = np.quantile(np.concatenate(distances), 1 - self.trim)
