@@ -22,6 +22,8 @@ _NEIGHBOURS, _NEIGHBOUR_DRAWS = 1024, 256
 _TRIMMING_DRAWS = (2, 4, 8, 16)
 _EPOCHS = 40
 _EXTREME_HANDICAP = 1.5
+_ORDINARY, _LEAST_EXTREME_SPREAD = 3.0, 0.07
+"""Flags give most rows the same largest value. Without these floors, anything slightly larger would be extreme."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class TrimmedVAE:
         offset = 0.1 * np.median(distances, axis=0) + 0.01
         logs = np.log(distances + offset)
         centre, spread = median_and_upper_spread(logs)
+        spread[-1] = max(spread[-1], _LEAST_EXTREME_SPREAD)
         parts = (logs - centre) / spread
         sum_centre, sum_spread = median_and_upper_spread(parts @ combination)
         state = {"judges": judges, "offset": offset, "centre": centre, "spread": spread}
@@ -132,7 +135,7 @@ def _measure(judge: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         distance_to_nearest(x, judge["landmarks"], _LANDMARK_DRAWS),
         np.linalg.norm(white, axis=1),
         distance_to_nearest(white, judge["neighbours"], _NEIGHBOUR_DRAWS),
-        np.abs(x).max(axis=1),
+        np.maximum(np.abs(x).max(axis=1) * judge["unit"], _ORDINARY),
     ]
     return np.column_stack(distances).astype(np.float64), misses + white**2
 
