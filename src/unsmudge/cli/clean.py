@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from unsmudge.cli import options
 from unsmudge.errors import UnsmudgeError
 
 
@@ -32,40 +33,23 @@ def command(
     rule: Annotated[
         list[str] | None, Option(help='"zip -> city,state", "0 <= age <= 120" or "size in S,M,L". Repeatable.')
     ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Never evidence, never judged: use it for a prediction target.")
-    ] = None,
+    ignore: options.Ignore = None,
     protect: Annotated[list[str] | None, Option(metavar="COLUMN", help="Judged, but never changed.")] = None,
-    kinds: Annotated[
-        list[str] | None,
-        Option("--as", metavar="COLUMN=KIND", help="Such as real, count, ordinal, category, date, code or text."),
-    ] = None,
-    missing: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="Another text that means a missing value.")
-    ] = None,
+    kinds: options.Kinds = None,
+    missing: options.Missing = None,
     model: Annotated[str, Option(metavar="NAME", help="auto, or one of the papers' models, such as rvae.")] = "auto",
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same input and seed give the same result.")] = 0,
-    using: Annotated[
-        Path | None, Option(metavar="MODEL", help="Check new data with a saved model, without training.")
-    ] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    using: options.Using = None,
     fail_above: Annotated[
         str | None, Option(metavar="SHARE", help="Exit 1 if a larger share of rows has findings, as 0.05 or 5%.")
     ] = None,
-    separator: Annotated[
-        str | None, Option(metavar="CHARACTER", help="Between fields; 'tab' for a tab. Default: inferred.")
-    ] = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252. Default: inferred.")] = None,
-    header_line: Annotated[
-        int | None, Option(metavar="N", min=0, help="The line with the column names; 0 for none. Default: inferred.")
-    ] = None,
-    sheet: Annotated[
-        str | None, Option(metavar="NAME", help="The sheet of a workbook. Default: the first with data.")
-    ] = None,
-    decimal: Annotated[str | None, Option(metavar="MARK", help="'.' or ','. Default: inferred.")] = None,
-    day_order: Annotated[str | None, Option(metavar="ORDER", help="dmy, mdy or ymd. Default: inferred.")] = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    header_line: options.HeaderLine = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    day_order: options.DayOrder = None,
 ) -> None:
     """Find what is wrong in a table, and repair what is certain."""
     limit = None if fail_above is None else _share(fail_above)
