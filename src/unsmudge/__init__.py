@@ -11,14 +11,16 @@ from unsmudge.errors import UnsmudgeError
 
 if TYPE_CHECKING:
     from unsmudge.api.cleaning import Cleaner, Result, clean, load
+    from unsmudge.api.outliers import OutlierDetector
     from unsmudge.api.transformer import CleaningTransformer
 
-__all__ = ["Cleaner", "CleaningTransformer", "Result", "UnsmudgeError", "clean", "load"]
+__all__ = ["Cleaner", "CleaningTransformer", "OutlierDetector", "Result", "UnsmudgeError", "clean", "load"]
 
 # Imported on first use, so that `unsmudge --help` doesn't wait for Polars, JAX or scikit-learn.
 _HOMES = {
     **dict.fromkeys(("Cleaner", "Result", "clean", "load"), "api.cleaning"),
     "CleaningTransformer": "api.transformer",
+    "OutlierDetector": "api.outliers",
 }
 
 

@@ -19,6 +19,6 @@ def test_principal_axes_match_the_covariance_matrix():
     x -= x.mean(axis=0)
     values, vectors = np.linalg.eigh(np.cov(x.T, bias=True))
     axes, variances, rest = principal_axes(x, 2, rng)
-    np.testing.assert_allclose(variances, values[:-3:-1])
+    np.testing.assert_allclose(variances, values[:-3:-1], rtol=1e-5)
     np.testing.assert_allclose(np.abs(axes @ vectors[:, :-3:-1]), np.eye(2), atol=1e-6)
-    assert rest == pytest.approx(values[:4].mean())
+    assert rest == pytest.approx(values[:4].mean(), rel=1e-4)

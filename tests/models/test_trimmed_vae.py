@@ -8,11 +8,11 @@ from unsmudge.models import TrimmedVAE
 
 
 def fit(x, **settings):
-    return TrimmedVAE(**settings).fit(x.astype(np.float32), np.random.default_rng(0))
+    return TrimmedVAE(**settings).fit(x, np.zeros(x.shape[1], bool), np.random.default_rng(0))
 
 
 def part(state, x, name):
-    return TrimmedVAE().judge(state, x.astype(np.float32)).parts[:, TrimmedVAE.parts.index(name)]
+    return TrimmedVAE().judge(state, x).parts[:, TrimmedVAE.parts.index(name)]
 
 
 def test_trimming_keeps_the_vae_from_learning_a_cluster_of_outliers():
@@ -32,7 +32,7 @@ def test_it_finds_ordinary_values_that_break_a_relation():
     x[:10, :2] = [1, -1]
     state, scores = fit(x)
     assert roc_auc_score(np.arange(1000) < 10, scores) > 0.99
-    blame = TrimmedVAE().judge(state, x[:10].astype(np.float32)).blame
+    blame = TrimmedVAE().judge(state, x[:10]).blame
     assert (np.sort(np.argsort(blame, axis=1)[:, -2:]) == [0, 1]).all()
 
 
@@ -53,7 +53,7 @@ def test_the_correlation_part_is_the_sterner_mahalanobis_distance():
 
 def test_new_rows_score_like_the_fitted_ones_even_where_these_are_memorised():
     rng = np.random.default_rng(0)
-    x, new = rng.normal(size=(2, 150, 400)).astype(np.float32)
+    x, new = rng.normal(size=(2, 150, 400))
     state, scores = fit(x)
     assert abs(np.median(TrimmedVAE().judge(state, new).score) - np.median(scores)) < 1
 

@@ -17,12 +17,12 @@ def x():
     factors[10:20] *= 5 / np.linalg.norm(factors[10:20], axis=1, keepdims=True)
     x = factors @ rng.normal(size=(2, 8)) + 0.05 * rng.normal(size=(1000, 8))
     x[:10] += rng.normal(size=(10, 8))
-    return x.astype(np.float32)
+    return x
 
 
 @pytest.fixture(scope="module")
 def fitted(x):
-    return WOE().fit(x, np.random.default_rng(0))
+    return WOE().fit(x, np.zeros(8, bool), np.random.default_rng(0))
 
 
 def test_it_finds_rows_off_the_plane_and_rows_far_along_it(fitted):
@@ -59,7 +59,7 @@ def test_weights_are_the_reciprocal_ranks_of_spearman_correlation(seed):
 
 @pytest.mark.parametrize("combine", ["elbo", "average"])
 def test_the_other_combinations(x, combine):
-    state, scores = WOE(combine=combine).fit(x, np.random.default_rng(0))
+    state, scores = WOE(combine=combine).fit(x, np.zeros(8, bool), np.random.default_rng(0))
     raw = four_scores(state, x)[0]
     expected = raw[:, 0] + raw[:, 1] if combine == "elbo" else stats.zscore(raw).mean(axis=1)
     np.testing.assert_allclose(stats.zscore(scores), stats.zscore(expected), atol=1e-3)

@@ -112,10 +112,15 @@ def _restore(job: str, state: dict[str, Any]) -> Cleaner:
     return Cleaner(TableCleaner.from_state(state))
 
 
-def load(path: PathLike) -> Cleaner:
-    """Open a model that `Cleaner.save` or `unsmudge clean` wrote. `path` may be the output folder of a run."""
+def load(path: PathLike) -> Any:
+    """Open a saved `Cleaner` or `OutlierDetector`. `path` may be the output folder of `unsmudge clean`."""
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
-    return _restore(*read_model(file))
+    job, state = read_model(file)
+    if job == "rows":
+        from unsmudge.api.outliers import OutlierDetector
+
+        return OutlierDetector.from_state(state)
+    return _restore(job, state)
 
 
 def clean(
@@ -164,10 +169,12 @@ def clean(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise UnsmudgeError(f"The seed must be a whole number from 0 up, not {seed!r}.")
     options = TableOptions(
-        _listed(ignore), _listed(protect), kinds or {}, _listed(missing), _listed(rules), decimal, day_order
+        listed(ignore), listed(protect), kinds or {}, listed(missing), listed(rules), decimal, day_order
     )
     source = open_table(data, ReadOptions(separator, encoding, header_line, sheet))
-    cleaner = using if using is None or isinstance(using, Cleaner) else load(using)
+    cleaner = load(using) if isinstance(using, str | os.PathLike) else using
+    if not isinstance(cleaner, Cleaner | None):
+        raise UnsmudgeError("That model is not a cleaner. An outlier detector goes with unsmudge outliers --using.")
     if output is not None:
         check_output(Path(output), (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
     labels = read_labels(trusted, sys.maxsize)
@@ -199,7 +206,7 @@ def clean(
     return result
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     """One name, or several, as a list."""
     if value is None:
         return []

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from unsmudge.cli import clean, demo
+from unsmudge.cli import clean, demo, outliers
 from unsmudge.errors import UnsmudgeError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command("clean")(clean.command)
 app.command("demo")(demo.command)
+app.command("outliers")(outliers.command)
 
 
 def _show_version(wanted: bool) -> None:

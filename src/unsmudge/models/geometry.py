@@ -11,16 +11,23 @@ def distance_to_nearest(x: np.ndarray, reference: np.ndarray, draws: int) -> np.
     Distance-Based Outlier Detection via Sampling"). If each reference row is picked with chance p, the k-th nearest is
     the nearest one picked with chance p (1 - p)^(k - 1), so nothing has to be drawn.
     """
-    squares = (x**2).sum(axis=1, keepdims=True) + (reference**2).sum(axis=1) - 2 * (x @ reference.T)
+    reference = reference.astype(np.float64)
+    # Shrinking the lengths a little makes a row's distance to its duplicate exactly 0, however the product rounds.
+    shrink = 1 - 1e-12
+    squares = x @ reference.T
+    squares *= -2
+    squares += shrink * np.square(x, dtype=np.float64).sum(axis=1, keepdims=True)
+    squares += shrink * np.einsum("ij,ij->i", reference, reference)
     picked = min(draws / len(reference), 0.5)
     chance = (1 - picked) ** np.arange(len(reference))
     chance = chance[chance > 1e-4]
-    nearest = np.sqrt(np.maximum(np.sort(squares, axis=1)[:, : len(chance)], 0))
-    return (nearest * (chance / chance.sum()).astype(x.dtype)).sum(axis=1)
+    nearest = np.sqrt(np.maximum(np.sort(squares.astype(np.float32), axis=1)[:, : len(chance)], 0))
+    return (nearest * (chance / chance.sum())).sum(axis=1)
 
 
 def principal_axes(centred: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
     """Up to `most` axes (as rows), the variance along each, and the mean variance in the directions left over."""
+    centred = centred.astype(np.float32)
     rows, columns = centred.shape
     # Axes beyond half the rows describe the sample, and would leave no variance for the other directions.
     count = min(most, columns, max(rows // 2, 1))

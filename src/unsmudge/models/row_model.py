@@ -10,7 +10,7 @@ State = dict[str, Any]
 """All that a fitted model knows: JSON values and NumPy arrays."""
 
 CHUNK = 256
-"""Rows are always scored this many at a time, so that rounding doesn't depend on how many were sent."""
+"""Rows are scored this many at a time, which bounds memory."""
 
 _LEAST_SPREAD = 1e-3
 
@@ -27,11 +27,17 @@ class Verdict(NamedTuple):
 class RowModel(Protocol):
     parts: ClassVar[tuple[str, ...]]
 
-    def fit(self, x: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
-        """Learn from finite, roughly standardised rows, outliers included. Also returns their scores."""
+    def fit(self, x: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+        """Learn from finite, roughly standardised rows, outliers included. Also returns their scores.
+
+        `groups` marks the columns that say which group a row belongs to, such as a category's indicators.
+        """
 
     def judge(self, state: State, x: np.ndarray) -> Verdict:
         """Score each row on its own, drawing nothing at random."""
+
+    def embed(self, state: State, x: np.ndarray) -> np.ndarray:
+        """The mean of each row's latent code."""
 
 
 def median_and_upper_spread(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

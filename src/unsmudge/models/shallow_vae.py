@@ -55,6 +55,7 @@ def fit_vae(x: np.ndarray, rng: np.random.Generator, settings: Any, steps: int) 
 
     `settings` is the model, which gives `hidden`, `latent`, `batch` and `learning_rate`.
     """
+    x = x.astype(np.float32)
     columns, latent = x.shape[1], settings.latent
     weights = (
         new_mlp(rng, "encoder", [columns, settings.hidden, 2 * latent])

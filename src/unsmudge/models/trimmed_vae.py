@@ -48,9 +48,11 @@ class TrimmedVAE:
         if not 0 <= self.trim <= 0.5:
             raise UnsmudgeError(f"Setting trim cannot be {self.trim}. Give a share from 0 to 0.5.")
 
-    def fit(self, x: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+    def fit(self, x: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
         halves = np.array_split(rng.permutation(x), 2)
-        cores = self._cores(halves)
+        # Trimming by group would erase the smaller groups, whose rows would then drown out the real outliers.
+        kept = self._cores(halves if groups.all() else [half[:, ~groups] for half in halves])
+        cores = [half[rows] for half, rows in zip(halves, kept, strict=True)]
         judges = [self._new_judge(half, core, rng) for half, core in zip(halves, cores, strict=True)]
         # The latent part counts as far as the codes describe the rows; in wide, noisy data they say little.
         explained = np.mean([_explained(judge, core) for judge, core in zip(judges, reversed(cores), strict=True)])
@@ -60,6 +62,7 @@ class TrimmedVAE:
         offset = 0.1 * np.median(distances, axis=0) + 0.01
         logs = np.log(distances + offset)
         centre, spread = median_and_upper_spread(logs)
+        centre[-1] = max(centre[-1], np.log(_ORDINARY + offset[-1]))
         spread[-1] = max(spread[-1], _LEAST_EXTREME_SPREAD)
         parts = (logs - centre) / spread
         sum_centre, sum_spread = median_and_upper_spread(parts @ combination)
@@ -72,21 +75,26 @@ class TrimmedVAE:
         parts = (np.log(distances + state["offset"]) - state["centre"]) / state["spread"]
         return Verdict(_combined(state, parts), parts, blame)
 
+    def embed(self, state: State, x: np.ndarray) -> np.ndarray:
+        judge = state["judges"][0]
+        return encode(judge["weights"], (x - judge["centre"]) / judge["unit"])[0]
+
     def _cores(self, halves: list[np.ndarray]) -> list[np.ndarray]:
-        """Each half without its suspects, which are the rows farthest from the other half's core.
+        """Which rows of each half to keep: those nearest to the other half's core.
 
         The first round draws so few rows that even a tight cluster of outliers is far from them. Later rounds draw
         more, and so follow the shape of what is left.
         """
-        cores = halves
+        kept = [np.arange(len(half)) for half in halves]
         for draws in _TRIMMING_DRAWS:
+            landmarks = [half[rows[:_LANDMARKS]] for half, rows in zip(halves, kept, strict=True)]
             distances = [
-                in_chunks(partial(distance_to_nearest, reference=other[:_LANDMARKS], draws=draws), CHUNK, half)
-                for half, other in zip(halves, reversed(cores), strict=True)
+                in_chunks(partial(distance_to_nearest, reference=other, draws=draws), CHUNK, half)
+                for half, other in zip(halves, reversed(landmarks), strict=True)
             ]
             limit = np.quantile(np.concatenate(distances), 1 - self.trim)
-            cores = [half[far <= max(limit, np.median(far))] for half, far in zip(halves, distances, strict=True)]
-        return cores
+            kept = [np.flatnonzero(far <= max(limit, np.median(far))) for far in distances]
+        return kept
 
     def _new_judge(self, half: np.ndarray, core: np.ndarray, rng: np.random.Generator) -> State:
         centre = core.mean(axis=0)
@@ -103,11 +111,11 @@ class TrimmedVAE:
             "axes": axes,
             "stretch": (variances + self.ridge) ** -0.5,
             "stretch_of_rest": (rest + self.ridge) ** -0.5,
-            "landmarks": core[:_LANDMARKS].copy(),
-            "landmark_codes": encode(weights, core[:_LANDMARKS])[0].copy(),
+            "landmarks": core[:_LANDMARKS].astype(np.float32),
+            "landmark_codes": encode(weights, core[:_LANDMARKS])[0].astype(np.float32),
         }
         # Suspects count as neighbours: a small group that agrees with itself is less odd than a row on its own.
-        return judge | {"neighbours": _whitened(judge, (half[:_NEIGHBOURS] - centre) / unit)}
+        return judge | {"neighbours": _whitened(judge, (half[:_NEIGHBOURS] - centre) / unit).astype(np.float32)}
 
 
 def _whitened(judge: State, x: np.ndarray) -> np.ndarray:
@@ -135,9 +143,9 @@ def _measure(judge: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         distance_to_nearest(x, judge["landmarks"], _LANDMARK_DRAWS),
         np.linalg.norm(white, axis=1),
         distance_to_nearest(white, judge["neighbours"], _NEIGHBOUR_DRAWS),
-        np.maximum(np.abs(x).max(axis=1) * judge["unit"], _ORDINARY),
+        np.abs(x).max(axis=1) * judge["unit"],
     ]
-    return np.column_stack(distances).astype(np.float64), misses + white**2
+    return np.column_stack(distances), misses + white**2
 
 
 def _sternest(judges: list[State], x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -39,7 +39,7 @@ class WOE:
         if self.combine not in COMBINATIONS:
             raise UnsmudgeError(f"Setting combine cannot be {self.combine!r}. Give one of: {', '.join(COMBINATIONS)}.")
 
-    def fit(self, x: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+    def fit(self, x: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
         # The paper's [0, 1] scaling, then one shift and one factor for all columns, which only speed up training.
         span = np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
         unit = span * (float(np.sqrt((x / span).var(axis=0).mean())) or 1.0)
@@ -60,6 +60,9 @@ class WOE:
         parts = (scores - state["mean"]) / state["deviation"]
         return Verdict((parts * state["combination"]).sum(axis=1), parts, blame)
 
+    def embed(self, state: State, x: np.ndarray) -> np.ndarray:
+        return encode(state["weights"], (x - state["centre"]) / state["unit"])[0]
+
 
 def four_scores(state: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The scores in the order of `WOE.parts`, and each value's squared reconstruction error."""
@@ -67,11 +70,11 @@ def four_scores(state: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     x = (x - state["centre"]) / state["unit"]
     mean, log_variance = encode(weights, x)
     codes = mean + np.exp(0.5 * log_variance) * state["noise"][:, None]
-    sampled = sum(np.square(x - decode(weights, code), dtype=np.float64) for code in codes) / len(codes)
-    misses = np.square(x - decode(weights, mean), dtype=np.float64)
+    sampled = sum(np.square(x - decode(weights, code)) for code in codes) / len(codes)
+    misses = np.square(x - decode(weights, mean))
     scores = [
         0.5 * (np.log(2 * np.pi * variance) + sampled / variance).sum(axis=1),
-        0.5 * (np.exp(log_variance) + np.square(mean, dtype=np.float64) - 1 - log_variance).sum(axis=1),
+        0.5 * (np.exp(log_variance) + np.square(mean) - 1 - log_variance).sum(axis=1),
         sum(
             histogram["surprise"][np.searchsorted(histogram["edges"], mean[:, histogram["dimension"]], "right")]
             for histogram in state["histograms"]
@@ -100,7 +103,7 @@ def _histograms(codes: np.ndarray, bins: int) -> list[State]:
     variances = codes.var(axis=0)
     histograms = []
     for dimension in np.flatnonzero(variances >= min(_LEAST_CODE_VARIANCE, variances.max())):
-        values = codes[:, dimension].astype(np.float64)
+        values = codes[:, dimension]
         edges = np.linspace(values.min() - 1e-4, values.max() + 1e-4, bins + 1)
         # One extra count in every bin, and a bin beyond each end, keep the surprise of new rows finite.
         counts = np.bincount(np.searchsorted(edges, values, "right"), minlength=bins + 2) + 1

@@ -34,4 +34,4 @@ def centre_and_spread(column: np.ndarray) -> tuple[float, float]:
 def scaled(x: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """`x` in spreads from the centre. Missing values stay missing; infinite ones become very far."""
     with np.errstate(over="ignore"):
-        return ((x - centre) / spread).clip(-FARTHEST, FARTHEST).astype(np.float32)
+        return ((x - centre) / spread).clip(-FARTHEST, FARTHEST)

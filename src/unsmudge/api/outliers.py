@@ -1,0 +1,258 @@
+"""`OutlierDetector`: whole rows that don't belong, under scikit-learn's conventions."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from unsmudge.api.cleaning import PathLike, listed
+from unsmudge.columns.encoding import column_state, restore_column
+from unsmudge.columns.infer import infer_columns
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.model_file import write_model
+from unsmudge.files.source import ReadOptions, Source, distinct_names
+from unsmudge.files.tables import open_table
+from unsmudge.models import registry
+from unsmudge.progress import track
+from unsmudge.rows.features import Block, MatrixFeatures, TableFeatures, width_of
+from unsmudge.rows.scorer import Scorer, fitting_rows, require_rows
+from unsmudge.tables.options import TableOptions, require
+from unsmudge.tables.sample import draw_sample
+
+_TABLE_OPTIONS = ("ignore", "kinds", "missing", "decimal", "day_order")
+
+
+class OutlierDetector(OutlierMixin, BaseEstimator):
+    """Learns what is usual from data that may hold outliers, and scores those rows or new ones.
+
+    `X` is an array, a sparse matrix, a pandas or Polars frame, an Arrow table or a path, and may have missing values.
+    For a path, `fit`, `explain` and `embed` also take `separator`, `encoding`, `header_line` and `sheet`.
+
+    Args:
+        model: "auto", "woe", or a configured model from `unsmudge.models`.
+        contamination: The share of the fitted rows to flag. By default the threshold comes from the scores.
+        settings: Changes to the model's settings.
+        ignore, kinds, missing, decimal, day_order: How to read a table's columns, as for `unsmudge.clean`.
+        random_state: The same data and seed give the same result.
+
+    Attributes:
+        offset_: `decision_function` is `score_samples` less this, and negative for a flagged row.
+        columns_: For a table, each column's name, its kind, and whether it is used.
+    """
+
+    features_: MatrixFeatures | TableFeatures
+    columns_: list[dict[str, Any]]
+
+    def __init__(
+        self,
+        model: Any = "auto",
+        *,
+        contamination: float | None = None,
+        settings: Mapping[str, Any] | None = None,
+        ignore: Any = (),
+        kinds: Mapping[Any, str] | None = None,
+        missing: str | Sequence[str] = (),
+        decimal: str | None = None,
+        day_order: str | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.model = model
+        self.contamination = contamination
+        self.settings = settings
+        self.ignore = ignore
+        self.kinds = kinds
+        self.missing = missing
+        self.decimal = decimal
+        self.day_order = day_order
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
+        """Learn from `X`, or from a sample if it is large. `y` is never looked at."""
+        share = self.contamination
+        if share is not None and not (isinstance(share, Real) and 0 < float(share) <= 0.5):
+            raise UnsmudgeError(f"contamination must be a share above 0 and up to 0.5, or left out, not {share!r}.")
+        model, rng = registry.resolve(self.model, "rows", self.settings), _generator(self.random_state)
+        X = _array_or_table(X)
+        if sparse.issparse(X) or (_is_matrix(X) and not self._table_options()):
+            if given := self._table_options():
+                raise UnsmudgeError(f"A sparse matrix is taken as it is. Leave out {' and '.join(given)}.")
+            matrix = self._validated(X, reset=True)
+            self.features_, self.columns_ = MatrixFeatures(matrix.shape[1]), []
+            x = self.features_.numbers(matrix[fitting_rows(matrix.shape[0], matrix.shape[1], rng)])
+        else:
+            x = self._learn_columns(open_table(X, ReadOptions(**reading)), rng)
+        self.scorer_ = Scorer.fit(x, self.features_.starts, model, share, rng)
+        self.offset_ = -self.scorer_.threshold
+        return self
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Lower is more abnormal: the opposite of the `score` that `explain` gives."""
+        return -np.concatenate([self.scorer_.score(block.x).score for block in self._blocks(X)])
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """-1 for a flagged row, and 1 for any other."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def explain(self, X: Any, **reading: Any) -> Any:
+        """A frame with each row's `score` (higher is more suspect), whether it is `flagged`, its drivers and its parts.
+
+        `column_1` is the column most to blame, `value_1` what the row holds there and `share_1` its share of the
+        blame; two more follow. pandas input gives a pandas frame with the same index, and any other a Polars frame.
+        """
+        frame = pl.concat([self._explained(block) for block in self._blocks(X, **reading)])
+        frame.insert_column(0, pl.Series("row", np.arange(len(frame))))
+        return frame.to_pandas().set_axis(X.index) if hasattr(X, "isetitem") else frame
+
+    def embed(self, X: Any, **reading: Any) -> np.ndarray:
+        """Each row's latent code, computed with the values that look wrong replaced by what the rest imply."""
+        return np.concatenate([self.scorer_.embed(block.x) for block in self._blocks(X, **reading)])
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file, which `unsmudge.load` opens. It holds rows of the data, rescaled."""
+        check_is_fitted(self)
+        used = self.features_.columns if isinstance(self.features_, TableFeatures) else []
+        parameters = {
+            "contamination": self.contamination,
+            "ignore": listed(self.ignore),
+            "kinds": {str(name): kind for name, kind in (self.kinds or {}).items()},
+            "missing": listed(self.missing),
+            "decimal": self.decimal,
+            "day_order": self.day_order,
+            "random_state": self.random_state if isinstance(self.random_state, int | np.integer) else None,
+        }
+        state = {"parameters": parameters, "scorer": self.scorer_.to_state(), "width": self.n_features_in_}
+        write_model(Path(path), "rows", state | {"columns": self.columns_, "used": list(map(column_state, used))})
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The detector that `save` wrote."""
+        scorer = Scorer.from_state(state["scorer"])
+        detector = cls(scorer.model, **state["parameters"])
+        detector.scorer_, detector.offset_ = scorer, -scorer.threshold
+        detector.n_features_in_, detector.columns_ = state["width"], state["columns"]
+        used = list(map(restore_column, state["used"]))
+        detector.features_ = TableFeatures(used) if used else MatrixFeatures(state["width"])
+        return detector
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "scorer_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    def _table_options(self) -> list[str]:
+        return [name for name in _TABLE_OPTIONS if listed(getattr(self, name))]
+
+    def _learn_columns(self, source: Source, rng: np.random.Generator) -> np.ndarray:
+        """Decide what each column is, and return the rows to fit on as numbers."""
+        names = distinct_names(source.names)
+        ignored = {at for name in listed(self.ignore) for at in require(name, source.names)}
+        kinds = {names[at]: kind for name, kind in (self.kinds or {}).items() for at in require(name, source.names)}
+        read = [at for at in range(len(names)) if at not in ignored]
+        if not read:
+            raise UnsmudgeError(f"Every column of {source.label} is ignored.")
+        text = draw_sample(source, read, np.empty(0, int), rng).text
+        require_rows(len(text))
+        hints = TableOptions(decimal=self.decimal, day_order=self.day_order).hints
+        storage = [source.storage[at] for at in read]
+        columns = infer_columns(text, [names[at] for at in read], storage, kinds, listed(self.missing), hints)
+        used = [slot for slot, column in enumerate(columns) if width_of(column)]
+        if not used:
+            raise UnsmudgeError(f"{source.label} has no column of numbers, dates or categories to compare rows by.")
+        known = {
+            column.name: {"kind": column.kind, "used": bool(width_of(column)), "notes": column.notes}
+            for column in columns
+        }
+        unread = {"kind": "ignored", "used": False, "notes": []}
+        self.columns_ = [{"name": name} | known.get(name, unread) for name in names]
+        self.features_ = features = TableFeatures([columns[slot] for slot in used])
+        self.n_features_in_ = len(names)
+        return features.numbers(text[fitting_rows(len(text), features.width, rng), used])
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        if isinstance(X, Source | str | os.PathLike):
+            raise UnsmudgeError("This detector was fitted on a matrix, so it has no column names to read a file by.")
+        try:
+            return validate_data(
+                self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
+            )
+        except ValueError as error:
+            raise UnsmudgeError(str(error).partition("\n")[0]) from None
+
+    def _blocks(self, X: Any, **reading: Any) -> Iterator[Block]:
+        check_is_fitted(self)
+        X = _array_or_table(X)
+        if isinstance(self.features_, MatrixFeatures):
+            return track(self.features_.blocks(self._validated(X, reset=False)), "Scoring", None)
+        source = open_table(X, ReadOptions(**reading))
+        positions = self._locate(source, by_position=isinstance(X, np.ndarray))
+        return track(_at_least_one(self.features_.blocks(source, positions), source), "Scoring", None)
+
+    def _locate(self, source: Source, by_position: bool) -> list[int]:
+        """Where the used columns stand in `source`. Unused ones may be absent, and a table's may have moved."""
+        fitted = [column["name"] for column in self.columns_]
+        if by_position and len(source.names) != len(fitted):
+            raise UnsmudgeError(f"X has {len(source.names)} columns, but the detector was fitted on {len(fitted)}.")
+        positions = {name: at for at, name in enumerate(fitted if by_position else distinct_names(source.names))}
+        used = [column["name"] for column in self.columns_ if column["used"]]
+        differences = {"lacks": set(used) - set(positions), "adds": set(positions) - set(fitted)}
+        if found := [f"{verb} {_some(names)}" for verb, names in differences.items() if names]:
+            raise UnsmudgeError(f"{source.label} has other columns than at fitting: it {', and '.join(found)}.")
+        return [positions[name] for name in used]
+
+    def _explained(self, block: Block) -> pl.DataFrame:
+        scores = self.scorer_.score(block.x)
+        found: dict[str, Any] = {} if block.lines is None else {"line": block.lines}
+        found |= {"score": scores.score, "flagged": scores.score > self.scorer_.threshold}
+        for rank, (positions, share) in enumerate(zip(scores.drivers.T, scores.shares.T, strict=True), start=1):
+            found[f"column_{rank}"] = self.features_.names.gather(positions)
+            found[f"value_{rank}"], found[f"share_{rank}"] = block.cells(positions), share
+        return pl.DataFrame(found | dict(zip(self.scorer_.model.parts, scores.parts.T, strict=True)))
+
+
+def _generator(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(check_random_state(seed).randint(2**31))
+    except ValueError:
+        raise UnsmudgeError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.") from None
+
+
+def _array_or_table(X: Any) -> Any:
+    if sparse.issparse(X) or isinstance(X, Source | str | os.PathLike | pl.LazyFrame) or hasattr(X, "columns"):
+        return X
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise UnsmudgeError("The rows of X differ in length.") from None
+    if array.ndim != 2:
+        raise UnsmudgeError(f"X has shape {array.shape}. Reshape your data to (rows, columns).")
+    return array
+
+
+def _is_matrix(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype.kind in "biufc"
+
+
+def _at_least_one(blocks: Iterable[Block], source: Source) -> Iterator[Block]:
+    block = None
+    for block in blocks:
+        yield block
+    if block is None:
+        raise UnsmudgeError(f"{source.label} has no rows to score.")
+
+
+def _some(names: set[str]) -> str:
+    return ", ".join(map(repr, sorted(names)[:5])) + f" and {len(names) - 5} more" * (len(names) > 5)
