@@ -21,6 +21,7 @@ _LANDMARKS, _LANDMARK_DRAWS = 256, 16
 _NEIGHBOURS, _NEIGHBOUR_DRAWS = 1024, 256
 _TRIMMING_DRAWS = (2, 4, 8, 16)
 _EPOCHS = 40
+_BLUR = 0.3
 _EXTREME_HANDICAP = 1.5
 _ORDINARY, _LEAST_EXTREME_SPREAD = 3.0, 0.07
 """Flags give most rows the same largest value. Without these floors, anything slightly larger would be extreme."""
@@ -50,10 +51,12 @@ class TrimmedVAE:
 
     def fit(self, x: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
         halves = np.array_split(rng.permutation(x), 2)
+        # Where there is nothing but flags, they are the measurements.
+        groups = groups & ~groups.all()
         # Trimming by group would erase the smaller groups, whose rows would then drown out the real outliers.
-        kept = self._cores(halves if groups.all() else [half[:, ~groups] for half in halves])
+        kept = self._cores([half[:, ~groups] for half in halves])
         cores = [half[rows] for half, rows in zip(halves, kept, strict=True)]
-        judges = [self._new_judge(half, core, rng) for half, core in zip(halves, cores, strict=True)]
+        judges = [self._new_judge(half, core, groups, rng) for half, core in zip(halves, cores, strict=True)]
         # The latent part counts as far as the codes describe the rows; in wide, noisy data they say little.
         explained = np.mean([_explained(judge, core) for judge, core in zip(judges, reversed(cores), strict=True)])
         combination = np.array([1, explained, 1, 1, 1, 0])
@@ -96,14 +99,17 @@ class TrimmedVAE:
             kept = [np.flatnonzero(far <= max(limit, np.median(far))) for far in distances]
         return kept
 
-    def _new_judge(self, half: np.ndarray, core: np.ndarray, rng: np.random.Generator) -> State:
+    def _new_judge(self, half: np.ndarray, core: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> State:
         centre = core.mean(axis=0)
         # A core of identical rows has no spread of its own, and falls back on a tenth of the columns' spread.
         unit = max(float(np.sqrt(core.var(axis=0).mean())), 0.1)
         core = (core - centre) / unit
         steps = min(self.steps, 100 * math.ceil(_EPOCHS * len(core) / self.batch / 100))
-        weights = fit_vae(core, rng, self, steps)
-        axes, variances, rest = principal_axes(core, self.axes, rng)
+        # Without blur, a category that this half happens to lack would look impossible.
+        blurred = core.astype(np.float32)
+        blurred[:, groups] += rng.normal(0, _BLUR / unit, (len(core), groups.sum()))
+        weights = fit_vae(blurred, rng, self, steps)
+        axes, variances, rest = principal_axes(blurred, self.axes, rng)
         judge: State = {
             "centre": centre,
             "unit": unit,
