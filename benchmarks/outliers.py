@@ -27,7 +27,7 @@ def by_group(results, column, groups):
 
 
 def beside_pyod(arguments):
-    widths = {path.stem: np.load(path)["X"].shape[1] for path in sorted(arguments.data.glob("*.npz"))}
+    widths = {path.stem: np.load(path)["X"].shape[1] for path in sorted(arguments.data.glob("rows/*.npz"))}
     sets = sorted(widths, key=lambda name: -widths[name])
     groups = {"all": sets, "design half": sets[::2], "confirming half": sets[1::2], "the paper's": list(PAPER_SETS)}
     peers = () if arguments.alone else PYOD
@@ -46,7 +46,10 @@ def beside_pyod(arguments):
 
 def beside_thesis(arguments):
     runs = [(name, method, 0) for name in THESIS_AUC for method in ("rvae", "default")]
-    results = measure(arguments.data, runs, arguments.seconds).filter(variant="").select("set", "method", "auc")
+    results = measure(arguments.data, runs, arguments.seconds).filter(
+        (pl.col("method") == "rvae") | (pl.col("variant") == "")
+    )
+    results = results.select("set", pl.concat_str("method", "variant", separator=" ").alias("method"), "auc")
     thesis = pl.DataFrame({"set": list(THESIS_AUC), "method": "thesis", "auc": list(THESIS_AUC.values())})
     show("ROC AUC", by_group(pl.concat([thesis, results]), "method", {"all": list(THESIS_AUC)}))
 
@@ -55,6 +58,6 @@ if __name__ == "__main__":
     parser = options(__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="runs of the default on each set")
     parser.add_argument("--alone", action="store_true", help="leave out PyOD")
-    parser.add_argument("--thesis", action="store_true", help="measure rvae on the sets in DATA/goldstein")
+    parser.add_argument("--thesis", action="store_true", help="measure rvae on the sets in DATA/rows/goldstein")
     arguments = parser.parse_args()
     (beside_thesis if arguments.thesis else beside_pyod)(arguments)

@@ -5,6 +5,7 @@ import resource
 import time
 
 import numpy as np
+from common import Table
 
 from unsmudge import OutlierDetector
 
@@ -21,13 +22,13 @@ def measure(rows, columns):
         row[rng.choice(columns, 3, replace=False)] = rng.choice([-6, 6], 3)
     found = (OutlierDetector().fit(x).predict(x[:PLANTED]) == -1).sum()
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"| {rows:,} | {columns:,} | {false:.2%} | {found} | {seconds:.1f} | {megabytes:,.0f} |", flush=True)
+    return rows, columns, f"{false:.2%}", found, f"{seconds:.1f}", round(megabytes)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="+", metavar="ROWSxCOLUMNS", help="smallest first: memory is the peak so far")
     shapes = parser.parse_args().shapes
-    print(f"| rows | columns | clean rows flagged | of {PLANTED} planted, flagged | seconds | peak MB |")
+    table = Table("Gaussian rows", "rows", "columns", "flagged", f"found of {PLANTED}", "seconds", "peak MB")
     for shape in shapes:
-        measure(*map(int, shape.split("x")))
+        table.row(*measure(*map(int, shape.split("x"))))

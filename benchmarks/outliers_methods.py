@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import outliers_networks as networks
 import polars as pl
+from common import Table
 from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
@@ -19,7 +20,8 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import OneClassSVM
 
 import unsmudge
-from unsmudge.models import WOE
+from unsmudge.models import RVAE, WOE
+from unsmudge.models.tabular import Layout
 from unsmudge.models.woe import COMBINATIONS, combination
 
 RESULTS = Path(__file__).parent / "results" / "outliers.jsonl"
@@ -41,7 +43,12 @@ def woe(hidden, x, seed):
 
 
 def rvae(x, seed):
-    return {"": unsmudge.clean(x, model="rvae", repair="none", seed=seed).row_score}
+    """Both of the thesis's row scores, with every column taken as a number."""
+    cells, columns = x.astype(float), x.shape[1]
+    layout = Layout(np.zeros(columns, int), np.zeros(columns), np.zeros(columns, bool))
+    fitted = RVAE().fit(cells, layout, np.random.default_rng(seed), np.full(len(x), np.nan))
+    _, row_score, prediction = fitted.predict(cells)
+    return {"-log π": row_score, "likelihood": -prediction.log_likelihood(fitted.columns.rows(cells)).sum(axis=1)}
 
 
 def pca(x, seed):
@@ -82,7 +89,7 @@ METHODS = (
 
 def options(description):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="a folder of NAME.npz files, each with rows X and labels y")
+    parser.add_argument("data", type=Path, help="the folder of benchmark data, with rows/NAME.npz")
     parser.add_argument("--seconds", type=float, default=np.inf, help="start nothing new after this long; exit 3")
     return parser
 
@@ -100,7 +107,7 @@ def measure(data, runs, seconds):
             print("Out of time. Run again to resume.", file=sys.stderr)
             sys.exit(3)
         name, method, seed = run
-        with np.load(data / f"{name}.npz") as file:
+        with np.load(data / "rows" / f"{name}.npz") as file:
             x, y = file["X"], file["y"]
         start = time.perf_counter()
         scores = METHODS[method](x, seed)
@@ -112,14 +119,7 @@ def measure(data, runs, seconds):
     return pl.DataFrame(rows, ["set", "method", "seed", "variant", "auc", "seconds"], orient="row")
 
 
-def show(title, table):
-    with pl.Config(
-        tbl_formatting="MARKDOWN",
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=-1,
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-        float_precision=3,
-    ):
-        print(f"\n## {title}\n\n{table}")
+def show(title, frame):
+    table = Table(title, *frame.columns)
+    for row in frame.fill_null(np.nan).iter_rows():
+        table.row(*row)

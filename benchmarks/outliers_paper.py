@@ -19,13 +19,13 @@ def holm(mean_ranks, control, sets):
     return table.sort("p").with_columns(corrected=corrected)
 
 
-def means(results, index, statistic=pl.element().mean()):  # noqa: B008
+def means(results, index, statistic="mean"):
     table = results.pivot("set", index=index, values="auc", aggregate_function=statistic)
     return table.with_columns(mean=pl.mean_horizontal(PAPER_SETS))
 
 
 def main(arguments):
-    repeats = {f"width {hidden}": RUNS for hidden in WIDTHS} | BASELINES | OTHERS
+    repeats = BASELINES | {f"width {hidden}": RUNS for hidden in WIDTHS} | OTHERS
     runs = [(name, method, seed) for method in repeats for name in PAPER_SETS for seed in range(repeats[method])]
     results = measure(arguments.data, runs, arguments.seconds)
     standard = results.filter(method=f"width {WOE().hidden}")
