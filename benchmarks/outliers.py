@@ -56,7 +56,7 @@ def beside_thesis(arguments):
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=3, help="runs of the default on each set")
+    parser.add_argument("--seeds", type=int, default=1, help="runs of the default on each set")
     parser.add_argument("--alone", action="store_true", help="leave out PyOD")
     parser.add_argument("--thesis", action="store_true", help="measure rvae on the sets in DATA/rows/goldstein")
     arguments = parser.parse_args()

@@ -5,9 +5,9 @@ import polars as pl
 from outliers_methods import PAPER_SETS, WIDTHS, WOE, measure, options, show
 from scipy import stats
 
-RUNS = 10
+RUNS, WIDTH_RUNS = 10, 3
 BASELINES = {"LOF": 1, "Isolation Forest": RUNS, "OC-SVM": 1, "PCA": 1, "AE": RUNS, "DRAE": RUNS, "EBM": RUNS}
-OTHERS = {"default": RUNS, "PyOD IForest": 1, "PyOD ECOD": 1, "PyOD kNN": 1, "PyOD VAE": 1}
+OTHERS = {"default": 5, "PyOD IForest": 1, "PyOD ECOD": 1, "PyOD kNN": 1, "PyOD VAE": 1}
 
 
 def holm(mean_ranks, control, sets):
@@ -25,10 +25,12 @@ def means(results, index, statistic="mean"):
 
 
 def main(arguments):
-    repeats = BASELINES | {f"width {hidden}": RUNS for hidden in WIDTHS} | OTHERS
+    standard_width = f"width {WOE().hidden}"
+    repeats = BASELINES | {standard_width: RUNS} | OTHERS
+    repeats |= {f"width {hidden}": WIDTH_RUNS for hidden in WIDTHS if hidden != WOE().hidden}
     runs = [(name, method, seed) for method in repeats for name in PAPER_SETS for seed in range(repeats[method])]
     results = measure(arguments.data, runs, arguments.seconds)
-    standard = results.filter(method=f"width {WOE().hidden}")
+    standard = results.filter(method=standard_width)
     woe = standard.filter(variant="woe").with_columns(method=pl.lit("woe"))
     compared = pl.concat([woe, results.filter(variant="")])
     table = means(compared, "method")
@@ -43,7 +45,7 @@ def main(arguments):
     print(f"\nFriedman's test: chi-squared {friedman.statistic:.2f}, p = {friedman.pvalue:.4f}")
     show("Holm's procedure against woe", holm(dict(zip(papers["method"], ranks, strict=True)), "woe", len(PAPER_SETS)))
     show("Ways to combine the scores", means(standard, "variant"))
-    show("Hidden width", means(results.filter(variant="woe"), "method"))
+    show("Hidden width", means(results.filter(pl.col("seed") < WIDTH_RUNS, variant="woe"), "method"))
 
 
 if __name__ == "__main__":
