@@ -19,7 +19,7 @@ from unsmudge.models.training import in_chunks
 
 _LANDMARKS, _LANDMARK_DRAWS = 256, 16
 _NEIGHBOURS, _NEIGHBOUR_DRAWS = 1024, 256
-_TRIMMING_DRAWS = (2, 4, 8, 16)
+_TRIMMING_DRAWS = (4, 16, 16, 16, 16, 16, 16, 16)
 _EPOCHS = 40
 _BLUR = 0.3
 _EXTREME_HANDICAP = 1.5
