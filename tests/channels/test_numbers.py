@@ -64,6 +64,10 @@ def test_bounds_markers_and_codes_in_use_are_no_errors(mend):
     assert mend(WEIGHTS, *strays) == (strays, [None] * len(strays))
 
 
+def test_a_marker_that_the_user_names_is_no_error(mend):
+    assert mend([float(weight) for weight in WEIGHTS], -999.0, missing=["-999"]) == ([-999.0], [None])
+
+
 def test_a_stray_marker_takes_the_usual_spelling(mend):
     assert mend([*WEIGHTS, *["n/a"] * 20], "?")[0] == ["n/a"]
 

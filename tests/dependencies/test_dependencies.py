@@ -61,6 +61,7 @@ def test_refunds_and_discounts_survive(by_text):
     quantity[:12] *= -1
     total = quantity * price
     total[20:35] *= 0.9
+    total[40:50] *= -1
     frame = pl.DataFrame({"quantity": quantity, "price": price, "total": total.round(2)})
     assert by_text(frame).cleaned.equals(frame)
 

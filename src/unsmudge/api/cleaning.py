@@ -169,7 +169,13 @@ def clean(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise UnsmudgeError(f"The seed must be a whole number from 0 up, not {seed!r}.")
     options = TableOptions(
-        listed(ignore), listed(protect), kinds or {}, listed(missing), listed(rules), decimal, day_order
+        listed(ignore),
+        listed(protect),
+        kinds or {},
+        [str(marker) for marker in listed(missing)],
+        listed(rules),
+        decimal,
+        day_order,
     )
     source = open_table(data, ReadOptions(separator, encoding, header_line, sheet))
     cleaner = load(using) if isinstance(using, str | os.PathLike) else using

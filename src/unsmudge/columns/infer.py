@@ -41,6 +41,8 @@ def infer_columns(
     hints: Hints | None = None,
 ) -> list[Column]:
     """`kinds` are the user's, by column name, and `missing` the user's own markers for a missing value."""
+    # A column of floats spells -999 as -999.0.
+    missing = [*missing, *(f"{marker}.0" for marker in missing if marker.lstrip("-").isdigit())]
     tallies = [tally(column) for column in text]
     used = [marker_counts(counts) for counts in tallies]
     widespread = {marker for counts in used for marker in common_markers(counts, len(text))}
@@ -67,6 +69,8 @@ def infer_columns(
             if m is None or m in widespread or m.strip().lower() in MACHINE_MARKERS
         ]
         inferred.markers, inferred.usual_markers = own, [*usual, *missing]
+        if isinstance(inferred, Quantity):
+            inferred.codes += missing
     return columns
 
 

@@ -35,6 +35,9 @@ class Equation:
     habits: list[float] = field(default_factory=list)
     """Differences and ratios by which several rows miss: a fee or a discount, not a slip."""
     leaning: int = 0
+    """1 or -1 if rows miss on that side only."""
+    reversals: bool = False
+    """Whether several rows hold the result with the opposite sign."""
     error_rates: list[float] = field(default_factory=list)
     quantiles: list[list[float]] = field(default_factory=list)
     blank_shares: list[float] = field(default_factory=list)
@@ -71,6 +74,7 @@ class Equation:
         # Errors miss on both sides. Misses all one way are a term that the table lacks.
         sides = np.sign(misses[~slipped, 0])
         self.leaning = int(np.sign(sides.sum())) if len(sides) >= 6 and abs(sides.mean()) > 0.92 else 0
+        self.reversals = bool((misses[:, 1] == -1).sum() >= 3)
         self.exceptions = float((~slipped).sum() / len(complete))
         # Until the data says more, a wrong row is taken to be wrong in its rightmost column, the one worked out last.
         prior = np.where(np.array(self.members) == max(self.members), 1.5, 0.1)
@@ -113,6 +117,8 @@ class Equation:
             odds = np.where((habitual | (rounding & ~unknown.any(1))) | np.isnan(implied[:, slot]), 0, odds)
             chosen = odds > 0.05
             safe = (lawful and (slot == 0 or bool(self.signs) or not self.habits)) & (unknown[:, slot] | (odds > 30))
+            # Money given back often has a negative total beside a positive quantity.
+            safe &= (misses[:, 1] != -1) | (bool(self.signs) and not self.reversals)
             cause = np.where(missing, FILLED, CAUSE)[chosen].tolist()
             suggestion = _quantity(cells, position).write(implied[chosen, slot])
             why = f"{relation} in {1 - self.exceptions:.1%} of rows".replace("100.0%", "nearly all").replace(

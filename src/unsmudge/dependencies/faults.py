@@ -59,12 +59,8 @@ class Faults:
             if isinstance(column, Quantity) and isinstance(column.format, NumberFormat) and column.size == 0
         ][:MOST_COLUMNS]
         values = _values(cells, numbers)
-        scales = np.array(
-            [
-                np.nanquantile(np.abs(column), 0.25) + cells.columns[at].step
-                for at, column in zip(numbers, values.T, strict=True)
-            ]
-        )  # type: ignore[attr-defined]
+        steps = [column.step for at in numbers if isinstance(column := cells.columns[at], Quantity)]
+        scales = np.array([np.nanquantile(np.abs(column), 0.25) for column in values.T]) + steps
         faults = cls([], numbers, scales, np.zeros(len(numbers)), np.eye(len(numbers)))
         clean, dirty = np.flatnonzero(labels == 0), np.flatnonzero(labels == 1)
         faults = replace(faults, found=_stuck(cells, clean, dirty))
