@@ -1,0 +1,19 @@
+"""CLSVAE for images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unsmudge.models.clsvae import CLSVAE, Judgement, judge
+from unsmudge.models.layers import Weights
+from unsmudge.models.observation import Observation
+from unsmudge.models.whole_images import WholeImageModel
+
+
+@dataclass(frozen=True)
+class ImageCLSVAE(CLSVAE, WholeImageModel):
+    most_images: int = 100_000
+    """The most that it learns from."""
+
+    def judge(self, observation: Observation, weights: Weights, rows: np.ndarray) -> Judgement:
+        return judge(observation, weights, rows)
