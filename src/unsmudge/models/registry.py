@@ -25,7 +25,8 @@ class Entry:
 MODELS = (
     Entry("auto", "tables", "masked", "MaskedVAE"),
     Entry("rvae", "tables", "rvae", "RVAE"),
-    # images
+    Entry("auto", "images", "marks.model", "MarkModel"),
+    Entry("clsvae", "images", "clsvae_images", "ImageCLSVAE"),
     # rows
     Entry("auto", "rows", "trimmed_vae", "TrimmedVAE"),
     Entry("woe", "rows", "woe", "WOE"),

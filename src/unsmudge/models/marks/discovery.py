@@ -1,0 +1,166 @@
+"""Finds all the marks in a sample: search, try each proposal, set the carriers aside, and search again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from unsmudge.models.marks.search import Group, propose_groups
+from unsmudge.models.marks.trial import LEAST_CARRIERS, Candidate, Trial
+from unsmudge.progress import track
+
+SEARCHES = ((32, 3), (12, 1))
+"""The side of the window, and how many searches may use it. Wide windows find most marks.
+In narrow ones, a faint mark has fewer natural rivals."""
+LAST_SIDE = 9
+"""Tried only if several dirty labels are unexplained."""
+MOST_MARKS = 32
+PATIENCE = 15
+"""How many proposals in a row may fail before the rest of a search is dropped."""
+REFINEMENTS = 3
+HOPELESS = 0.12
+"""Refining doesn't bring a candidate back from less independence than this."""
+STANDARDS = ((0.9, 0.4, 1), (0.75, 0.5, 2.5), (0.4, 0.6, 6))
+"""From each level of fit up: the independence that a mark needs, and the extra that its carriers share among them."""
+
+
+@dataclass
+class Discovery:
+    trial: Trial
+    labels: Mapping[int, bool]
+    marks: list[Candidate] = field(default_factory=list)
+    doubtful: list[Candidate] = field(default_factory=list)
+    """Clear patterns that go with what the images show, so that only labels can say whether they are marks."""
+    _failed: list[np.ndarray] = field(default_factory=list)
+
+    def run(self, rng: np.random.Generator) -> None:
+        for side, searches in track(SEARCHES, "Looking for marks", len(SEARCHES)):
+            for _ in range(searches):
+                if not self._search(side, rng):
+                    break
+        if len(self._suspects()) >= 3:
+            self._search(LAST_SIDE, rng)
+        with _one_thread():
+            self._follow_labels()
+            # Each mark was first measured against images that carried marks not yet known.
+            for loose in (True, False):
+                others = self.unmarked()
+                self.marks = [self.trial.refine(mark, others, loose) or mark for mark in self.marks]
+        self.marks.sort(key=lambda mark: -len(mark.carriers))
+
+    def _search(self, side: int, rng: np.random.Generator) -> bool:
+        """Whether a search among the unmarked images finds a new mark."""
+        images, rows, known = self.trial.images, self.unmarked(), len(self.marks)
+        least = max(LEAST_CARRIERS, len(images) // 500)
+        if len(rows) >= 2 * least:
+            groups = propose_groups(images, rows, self._suspects(), least, side, rng)
+            with _one_thread():
+                self._try_all(groups)
+                self._retry_together()
+        return len(self.marks) > known
+
+    def _try_all(self, groups: list[Group]) -> None:
+        failures = 0
+        for rank, proposal in enumerate(groups):
+            group, others = proposal.rows, self.unmarked()
+            if np.isin(group, others).mean() < 0.5 or any(_alike(group, failed, 0.7) for failed in self._failed):
+                continue
+            # A mark on most of the images makes the clean ones the group that stands out.
+            sides = [group, np.setdiff1d(others, group)] if rank < 5 and 10 * len(group) > len(others) else [group]
+            if any(self._try(side, proposal.window) for side in sides):
+                failures = 0
+            else:
+                self._failed.append(group)
+                failures += 1
+            if failures >= PATIENCE or len(self.marks) >= MOST_MARKS:
+                return
+
+    def _try(self, group: np.ndarray, window: tuple[slice, slice] = (slice(None), slice(None))) -> bool:
+        others = self.unmarked()
+        candidate, independence, before = self.trial.first_guess(group, others, window), 0.0, None
+        for step in range(REFINEMENTS + 1):
+            if candidate is None or self._is_known(candidate, self.marks):
+                return False
+            independence = self.trial.independence(candidate, others)
+            is_settled = before is not None and _alike(before.carriers, candidate.carriers, 0.97)
+            if step == REFINEMENTS or is_settled or (independence < HOPELESS and not self._is_vouched_for(candidate)):
+                break
+            before, candidate = candidate, self.trial.refine(candidate, others, loose=True)
+        if candidate is None or not candidate.is_clear or self._is_disowned(candidate):
+            return False
+        if not self.trial.stays_put(candidate, others):
+            return False
+        if _is_convincing(candidate, independence):
+            self.marks.append(candidate)
+            return True
+        if not any(_alike(candidate.carriers, other.carriers, 0.7) for other in self.doubtful):
+            self.doubtful.append(candidate)
+        return False
+
+    def _retry_together(self) -> None:
+        """Where most images carry some mark, each mark stands apart from the others' carriers. Leave those out."""
+        others = self.unmarked()
+        rivals = [each for each in self.doubtful if each.fit >= 0.9 and self.trial.independence(each, others) >= 0.15]
+        for candidate in rivals if len(rivals) > 1 else ():
+            apart = [rival.carriers for rival in rivals if not _alike(candidate.carriers, rival.carriers, 0.3)]
+            rest = np.setdiff1d(others, np.concatenate([candidate.carriers, *apart]))
+            independence = self.trial.independence(candidate, rest)
+            is_mark = independence >= 0.7 and _is_convincing(candidate, independence)
+            if is_mark and not self._is_known(candidate, self.marks):
+                self.marks.append(candidate)
+
+    def _follow_labels(self) -> None:
+        """Explain the dirty labels that are left: by a mark that they share, or by a doubtful one that they carry."""
+        while len(self._suspects()) >= LEAST_CARRIERS and len(self.marks) < MOST_MARKS:
+            if not self._try(self._suspects()):
+                break
+        for candidate in self.doubtful:
+            if self._is_vouched_for(candidate) and not self._is_known(candidate, self.marks):
+                self.marks.append(candidate)
+        self.doubtful = [candidate for candidate in self.doubtful if not self._is_known(candidate, self.marks)]
+
+    def unmarked(self) -> np.ndarray:
+        free = np.ones(len(self.trial.rows), bool)
+        for mark in self.marks:
+            free[mark.carriers] = False
+        return np.flatnonzero(free)
+
+    def _labelled(self, dirty: bool) -> np.ndarray:
+        return np.array([row for row, label in self.labels.items() if label == dirty], int)
+
+    def _suspects(self) -> np.ndarray:
+        """Images labelled dirty that no mark explains yet."""
+        return np.intersect1d(self._labelled(True), self.unmarked())
+
+    def _is_vouched_for(self, candidate: Candidate) -> bool:
+        vouching = (candidate.chance[self._suspects()] >= 0.5).sum()
+        return vouching >= 2 and not (candidate.chance[self._labelled(False)] >= 0.5).any()
+
+    def _is_disowned(self, candidate: Candidate) -> bool:
+        """Whether the labels say that this pattern belongs in the images."""
+        clean, dirty = ((candidate.chance[self._labelled(label)] >= 0.95).sum() for label in (False, True))
+        return clean > dirty
+
+    @staticmethod
+    def _is_known(candidate: Candidate, known: list[Candidate]) -> bool:
+        return len(candidate.carriers) > 0 and any(
+            np.mean(other.chance[candidate.carriers] >= 0.5) > 0.5
+            and _alike(candidate.mark.pixels, other.mark.pixels, 0.3)
+            for other in known
+        )
+
+
+def _one_thread() -> threadpool_limits:
+    """A trial's matrices are small, and NumPy's and SciPy's threads only get in each other's way."""
+    return threadpool_limits(1, user_api="blas")
+
+
+def _is_convincing(candidate: Candidate, independence: float) -> bool:
+    """The fewer the carriers, and the worse the mark fits them, the more independent it must be of the picture."""
+    carriers = len(candidate.carriers)
+    return any(candidate.fit >= fit and independence >= least + slack / carriers for fit, least, slack in STANDARDS)
+
+
+def _alike(one: np.ndarray, other: np.ndarray, share: float) -> bool:
+    return len(np.intersect1d(one, other, assume_unique=True)) > share * max(len(one), len(other))
