@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from unsmudge import images
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.images import holds_images, open_images
 from unsmudge.files.labels import Trusted, read_labels
 from unsmudge.files.model_file import read_model, write_model
 from unsmudge.files.output import check_output, publishing
@@ -27,6 +29,7 @@ from unsmudge.tables.outcome import TableOutcome
 PathLike = str | os.PathLike[str]
 FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE = "findings.csv", "summary.json", "model.safetensors"
 OUTPUT_NAMES = (FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE)
+_HAS_ITS_OWN = "A saved model has its own {}. Leave that out, or train a new model."
 
 
 class Result:
@@ -88,28 +91,43 @@ class Result:
 class Cleaner:
     """A fitted model. It gives a row the same result whatever rows are sent with it."""
 
-    def __init__(self, fitted: TableCleaner) -> None:
-        self.fitted = fitted
+    def __init__(self, fitted: TableCleaner | images.ImageCleaner) -> None:
+        self.fitted: Any = fitted
+        self._job = "tables" if isinstance(fitted, TableCleaner) else "images"
 
     def clean(self, data: Any, **options: Any) -> Result:
         """Check new data without training. Takes `repair`, `protect`, `output` and the options for reading a file."""
         return clean(data, using=self, **options)
 
     def embed(self, data: Any, **reading: Any) -> np.ndarray:
-        """Each row's latent code, computed with its wrong cells hidden."""
+        """Each row's latent code, computed with its wrong cells hidden; or each image's, once it is repaired."""
+        _check_job(self, data)
+        if isinstance(self.fitted, images.ImageCleaner):
+            return self.fitted.embed(data)
         return self.fitted.embed(open_table(data, ReadOptions(**reading)))
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file. It holds values from the data."""
-        write_model(Path(path), "tables", self.fitted.state())
+        write_model(Path(path), self._job, self.fitted.state())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pipelines get pickled and copied; the state is plain data, where the fitted model holds compiled code.
-        return _restore, ("tables", self.fitted.state())
+        return _restore, (self._job, self.fitted.state())
 
 
 def _restore(job: str, state: dict[str, Any]) -> Cleaner:
-    return Cleaner(TableCleaner.from_state(state))
+    return Cleaner((images.ImageCleaner if job == "images" else TableCleaner).from_state(state))
+
+
+def _check_job(cleaner: Cleaner, data: Any) -> None:
+    if holds_images(data) != isinstance(cleaner.fitted, images.ImageCleaner):
+        raise UnsmudgeError(f"The saved model is for {cleaner._job}, which this data is not. Train a new model.")
+
+
+def _refuse(options: Mapping[str, Any], message: str) -> None:
+    """`message` has a place for the names of the `options` that are set."""
+    if given := [name for name, value in options.items() if value]:
+        raise UnsmudgeError(message.format(" and ".join(given)))
 
 
 def load(path: PathLike) -> Any:
@@ -148,7 +166,8 @@ def clean(
     """Learn what clean data looks like from `data` itself, find what is wrong in it, and repair that.
 
     Args:
-        data: A pandas or Polars frame, an Arrow table, a 2-D array, or a path. It is never modified.
+        data: A pandas or Polars frame, an Arrow table, a 2-D array, or a path. For images, a folder, a .npy file or
+            an (n, height, width[, channels]) array. It is never modified.
         repair: "sure" applies near-certain repairs, "likely" all findings, "blank" makes them missing, "none" reports.
         output: A folder to write the results to, checked before any training.
         trusted: A few labels, as `{3: "dirty", 8: "clean"}` or a CSV file.
@@ -171,10 +190,18 @@ def clean(
     options = TableOptions(
         listed(ignore), listed(protect), kinds or {}, listed(missing), listed(rules), decimal, day_order
     )
-    source = open_table(data, ReadOptions(separator, encoding, header_line, sheet))
+    reading = ReadOptions(separator, encoding, header_line, sheet)
     cleaner = load(using) if isinstance(using, str | os.PathLike) else using
     if not isinstance(cleaner, Cleaner | None):
         raise UnsmudgeError("That model is not a cleaner. An outlier detector goes with unsmudge outliers --using.")
+    if cleaner is not None:
+        _check_job(cleaner, data)
+        _refuse({"trusted": trusted, "settings": settings, "model": model != "auto"}, _HAS_ITS_OWN)
+    if holds_images(data):
+        _refuse(vars(options) | vars(reading), "Images take no {}, which is for tables. Leave that out.")
+        return _clean_images(data, repair, output, cleaner, model=model, settings=settings, trusted=trusted, seed=seed)
+
+    source = open_table(data, reading)
     if output is not None:
         check_output(Path(output), (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
     labels = read_labels(trusted, sys.maxsize)
@@ -182,25 +209,27 @@ def clean(
         cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), labels, seed))
     else:
         used = [column.name for column in cleaner.fitted.columns]
-        fixed: dict[str, Any] = {
-            "trusted": trusted,
-            "rules": rules,
-            "kinds": kinds,
-            "missing": missing,
-            "settings": settings,
-        }
-        fixed |= {"decimal": decimal, "day_order": day_order, "model": model != "auto"}
-        fixed["ignore"] = any(positions_of(name, used) for name in options.ignore)
-        if given := [name for name, value in fixed.items() if value]:
-            raise UnsmudgeError(
-                f"A saved model has its own {' and '.join(given)}. Leave that out, or train a new model."
-            )
+        fixed = {"rules": rules, "kinds": kinds, "missing": missing, "decimal": decimal, "day_order": day_order}
+        _refuse(fixed | {"ignore": any(positions_of(name, used) for name in options.ignore)}, _HAS_ITS_OWN)
 
     names = distinct_names(source.names)
     protected = [names[position] for name in options.protect for position in require(name, source.names)]
     trusted_clean = [row for row, dirty in labels.items() if not dirty]
     outcome = TableOutcome(cleaner.fitted, source, repair, using is not None, protected, trusted_clean)
     result = Result(outcome, cleaner, data, source.paths)
+    if output is not None:
+        result.write(output)
+    return result
+
+
+def _clean_images(data: Any, repair: Repair, output: PathLike | None, cleaner: Cleaner | None, **fit: Any) -> Result:
+    images.check_repair(repair)
+    fitted = cleaner.fitted if cleaner else None
+    source = open_images(data, fitted and fitted.reader.layout)
+    if output is not None:
+        check_output(Path(output), (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
+    fitted = fitted or images.fit(source, **fit)
+    result = Result(fitted.clean(source, repair), cleaner or Cleaner(fitted), data, source.paths)
     if output is not None:
         result.write(output)
     return result

@@ -20,7 +20,12 @@ class RepairChoice(StrEnum):
 
 
 def command(
-    data: Annotated[Path, Argument(metavar="INPUT", help="A CSV, TSV, Parquet, xlsx or JSON Lines file.")],
+    data: Annotated[
+        Path,
+        Argument(
+            metavar="INPUT", help="A CSV, TSV, Parquet, xlsx or JSON Lines file; or a folder or .npy file of images."
+        ),
+    ],
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="Default: NAME.unsmudge in the current folder.")
     ] = None,
@@ -51,7 +56,7 @@ def command(
     decimal: options.Decimal = None,
     day_order: options.DayOrder = None,
 ) -> None:
-    """Find what is wrong in a table, and repair what is certain."""
+    """Find what is wrong in a table or a set of images, and repair what is certain."""
     limit = None if fail_above is None else _share(fail_above)
     from unsmudge.api.cleaning import clean
     from unsmudge.cli.terminal import print_summary, progress_bar

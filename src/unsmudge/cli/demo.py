@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 class Demo(StrEnum):
     table = "table"
+    images = "images"
 
 
 def command(
@@ -19,12 +20,39 @@ def command(
     seed: Annotated[int, Option(metavar="N", min=0, help="For the data and the model.")] = 0,
 ) -> None:
     """Generate realistic dirty data, clean it, and compare the result with the truth."""
+    (_images if kind == Demo.images else _table)(output / kind, seed)
+
+
+def _images(place: Path, seed: int) -> None:
+    from unsmudge.api.cleaning import clean
+    from unsmudge.cli.terminal import print_summary, progress_bar, say
+    from unsmudge.files.output import check_output, publishing
+    from unsmudge.lab.image_demo import write_demo
+    from unsmudge.lab.image_metrics import score_images
+
+    data, folder = place / "landscapes", place / "results"
+    check_output(place, [data.name])
+    with publishing(place) as draft:
+        truth, damage = write_demo(draft / data.name, seed)
+    with progress_bar():
+        result = clean(data, output=folder, seed=seed)
+    print_summary(result, data, folder)
+
+    scores = score_images(truth, damage.dirty, result.cleaned, result.row_score)
+    found = (damage.error[result.findings["row"]] >= 0).sum()
+    say()
+    say(f"Of the {(damage.error >= 0).sum()} marked images, {found} were found.")
+    say(f"The squared error on their marked pixels is {10 ** (scores.gain_db / 10):,.0f} times smaller.")
+    say(f"Clean images that were changed: {scores.clean_images_changed}.")
+
+
+def _table(place: Path, seed: int) -> None:
     from unsmudge.api.cleaning import clean
     from unsmudge.cli.terminal import print_summary, progress_bar, say
     from unsmudge.files.output import check_output, publishing
     from unsmudge.lab.table_demo import dirty_orders
 
-    data, folder = output / "table" / "orders.csv", output / "table" / "results"
+    data, folder = place / "orders.csv", place / "results"
     dirty, truth = dirty_orders(seed)
     check_output(data.parent, [data.name])
     with publishing(data.parent) as draft:

@@ -52,11 +52,14 @@ def print_summary(result: Result, data: Path, folder: Path) -> None:
     for line in _what_was_read(summary, data):
         say(line)
     say()
+    unit = "images" if summary["data"] == "images" else "rows"
     applied, left = summary["applied"], summary["findings"] - summary["applied"]
     if not summary["findings"]:
         say("Nothing looks wrong.")
     else:
-        say(f"{_count(summary['findings'], 'finding')} in {findings['row'].n_unique() / summary['rows']:.1%} of rows.")
+        say(
+            f"{_count(summary['findings'], 'finding')} in {findings['row'].n_unique() / summary['rows']:.1%} of {unit}."
+        )
     done = "made missing" if summary.get("repair") == "blank" else "repaired"
     for chosen, title in ((True, f"{applied:,} {done}"), (False, f"{left:,} left as found, for you to judge")):
         if len(part := findings.filter(pl.col("applied") == chosen)):
@@ -80,6 +83,9 @@ def _count(number: int, noun: str) -> str:
 
 
 def _what_was_read(summary: dict[str, Any], data: Path) -> Iterator[str]:
+    if summary["data"] == "images":
+        yield f"{data}: {_count(summary['rows'], 'image')}, {summary['layout']}"
+        return
     columns = summary["columns"]
     read_as = ", ".join(
         f"{key.replace('_', ' ')} {value!r}" for key, value in summary["file"].items() if key != "format"
@@ -94,12 +100,14 @@ def _what_was_read(summary: dict[str, Any], data: Path) -> Iterator[str]:
 
 
 def _print_examples(title: str, findings: pl.DataFrame) -> None:
+    findings = findings.rename({"mark": "cause"}, strict=False)
     causes = Counter(findings["cause"])
     say()
     say(f"{title} ({', '.join(f'{cause} {count:,}' for cause, count in causes.most_common(6))}):")
     # The most suspect of each cause first, then of each column, so that the examples differ.
-    varied = pl.concat([findings.unique(key, keep="first", maintain_order=True) for key in ("cause", "column")])
+    keys = [key for key in ("cause", "column") if key in findings.columns]
+    varied = pl.concat([findings.unique(key, keep="first", maintain_order=True) for key in keys])
     for finding in varied.unique(maintain_order=True).head(EXAMPLES).iter_rows(named=True):
-        place = f"line {finding['line']}" if finding["line"] else f"row {finding['row']}"
+        place = f"line {finding['line']}" if finding.get("line") else finding.get("file", f"row {finding['row']}")
         line = f"  {place}: {finding['reason']}"
         say(line if len(line) <= WIDTH else line[: WIDTH - 1] + "…")

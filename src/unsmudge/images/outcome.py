@@ -1,0 +1,234 @@
+"""A set of images, judged. Only a few numbers an image are held; pixels are read again when they are asked for."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from PIL import Image
+from scipy import ndimage
+from scipy.special import expit, logsumexp
+
+from unsmudge.files import images as image_files
+from unsmudge.files.images import ImageSet, Repairs
+from unsmudge.findings import FINDING_PROBABILITY, Repair
+from unsmudge.images import proposals
+from unsmudge.images.reading import CERTAIN, Reader, runs
+from unsmudge.models.imagery import Cause
+from unsmudge.progress import track
+
+OUTPUT_NAMES = (*image_files.OUTPUT_NAMES, "marks")
+SURE = 0.9
+"""`sure` repairs damage from this probability up."""
+CONCEIVABLE = 0.02
+PROPOSED = 12
+MOST_CONSIDERED = 10_000
+"""Labels are proposed from among this many images."""
+_AROUND = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)[None, :, :, None] / 4
+
+
+class ImageOutcome:
+    def __init__(self, reader: Reader, images: ImageSet, repair: Repair, model_name: str) -> None:
+        self._reader, self._images, self._repair, self._model_name = reader, images, repair, model_name
+        self._causes = reader.fitted.causes
+        self._rows = np.arange(images.count)
+        judged = [reader.judge(pixels) for _, pixels in self._read(self._rows, "Checking")]
+        self._odds, self._labels = map(np.concatenate, zip(*judged, strict=True))
+        self._usable = images.usable(self._rows)
+        self._odds[~self._usable], self._labels[~self._usable] = -np.inf, -1
+        self._chances = expit(self._odds)
+        self._least = SURE if repair == "sure" else FINDING_PROBABILITY
+        allowed = np.array([repair == "likely" or (repair == "sure" and cause.local) for cause in self._causes], bool)
+        self._acted_on = self._chances * allowed
+        self._applied = (self._acted_on >= self._least).any(1)
+
+    @cached_property
+    def row_score(self) -> np.ndarray:
+        """The log odds that each image is damaged."""
+        unexplained = np.where(self._labels == 1, CERTAIN, -2 * CERTAIN)
+        return logsumexp(np.column_stack([self._odds, unexplained]), axis=1)
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        """One line an image: `row`, `file` for a folder, `mark`, `probability`, `reason`, `applied` and `saved_as`."""
+        rows = np.flatnonzero(expit(self.row_score) >= FINDING_PROBABILITY)
+        rows = rows[np.argsort(-self.row_score[rows], kind="stable")]
+        causes = [self._causes_of(row) for row in rows.tolist()]
+        unexplained = "is labelled dirty, but shows no mark that recurs"
+        table = pl.DataFrame(
+            {
+                "row": rows,
+                "mark": [", ".join(cause.name for cause in each) or "unknown" for each in causes],
+                "probability": expit(self.row_score[rows]),
+                "reason": ["; ".join(cause.reason for cause in each) or unexplained for each in causes],
+                "applied": self._applied[rows],
+            },
+            schema_overrides={"mark": pl.String, "reason": pl.String},
+        )
+        if names := self._images.names:
+            saved = [self._images.output_name(row) if self._applied[row] else names[row] for row in rows.tolist()]
+            table.insert_column(1, pl.Series("file", [_printable(names[row]) for row in rows.tolist()], pl.String))
+            table = table.with_columns(pl.Series("saved_as", map(_printable, saved), pl.String))
+        return table
+
+    @cached_property
+    def cleaned(self) -> np.ndarray:
+        """All the images as one array. For a folder it has no alpha, and a skipped file is all zeros."""
+        return self._images.as_given(self._dense(self._cleaned, self._reader.layout.dtype))
+
+    @cached_property
+    def suggested(self) -> np.ndarray:
+        """Each pixel's repair under any damage that is conceivable, and elsewhere the mean of its neighbours."""
+
+        def suggest(run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+            repaired = self._reader.repair(pixels, self._chances[run], CONCEIVABLE)
+            scale = self._reader.scale
+            around = scale.to_pixels(ndimage.convolve(scale.to_unit(repaired), _AROUND, mode="mirror"), pixels.dtype)
+            return np.where((repaired != pixels).any(-1, keepdims=True), repaired, around)
+
+        return self._images.as_given(self._dense(suggest, self._reader.layout.dtype))
+
+    @cached_property
+    def cell_probability(self) -> np.ndarray:
+        def probability(run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+            return self._reader.fitted.pixel_probability(self._reader.scale.to_unit(pixels), self._chances[run])
+
+        return self._images.as_given(self._dense(probability, "float32"), alpha=0)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        codes = self._describe(self._rows)[0]
+        codes[~self._usable] = np.nan
+        return codes
+
+    @cached_property
+    def marks(self) -> dict[str, Image.Image]:
+        """A picture of each mark, by name, in its own colour and opacity."""
+        return {cause.name: _picture(cause.picture) for cause in self._causes if cause.picture is not None}
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        images, flagged = self._images, (self._chances >= FINDING_PROBABILITY).sum(0)
+        return {
+            "data": "images",
+            "model": self._model_name,
+            "repair": self._repair,
+            "rows": images.count,
+            "layout": str(images.layout),
+            "findings": len(self.findings),
+            "applied": int(self._applied.sum()),
+            "share_of_rows": len(self.findings) / max(1, int(self._usable.sum())),
+            "causes": [
+                {"name": cause.name, "images": int(count), "reason": cause.reason}
+                for cause, count in zip(self._causes, flagged, strict=True)
+            ],
+            "skipped": [{"image": self._name(row), "reason": why} for row, why in sorted(images.skipped.items())],
+            "to_label": [self._name(row) for row in self._to_label],
+            "notes": self._notes(),
+        }
+
+    def before_mask_after(self, row: int) -> tuple[Image.Image, Image.Image, Image.Image]:
+        """Pictures of an image, of the pixels that its repair changes, and of that repair, applied or not."""
+        rows = np.array([row])
+        before = self._images.read(rows)
+        after = self._reader.repair(before, self._chances[rows], self._least if self._applied[row] else 0.5)
+        first, last = (_picture(self._reader.scale.to_unit(each[0]), alpha=False) for each in (before, after))
+        return first, Image.fromarray((before != after).any(-1)[0]), last
+
+    def propose_labels(self, count: int) -> list[int]:
+        """The rows of up to `count` unlabelled images that are uncertain, and unlike those already labelled."""
+        known = self._labels >= 0
+        spread = self._rows % -(-len(self._rows) // MOST_CONSIDERED) == 0
+        rows = np.flatnonzero(self._usable & (known | spread))
+        if not len(rows):
+            return []
+        codes, misfit, doubts = self._describe(rows)
+        return rows[proposals.choose(count, expit(self.row_score[rows]), doubts, codes, misfit, known[rows])].tolist()
+
+    def write(self, folder: Path) -> None:
+        self._images.write(folder, self._repairs())
+        for name, picture in self.marks.items():
+            (folder / "marks").mkdir(exist_ok=True)
+            picture.save(folder / "marks" / f"{name.replace(' ', '-')}.png")
+
+    @cached_property
+    def _to_label(self) -> list[int]:
+        """Without findings or labels, or with a dirty label that nothing explains, the next step is to label."""
+        found = (self._chances >= FINDING_PROBABILITY).any(1)
+        is_stuck = (~found & (self._labels == 1)).any() or not (self._causes or self._reader.labels)
+        return self.propose_labels(PROPOSED) if is_stuck else []
+
+    def _notes(self) -> list[str]:
+        images, notes = self._images, []
+        if images.skipped:
+            listed = "; ".join(f"{self._name(row)} {why}" for row, why in sorted(images.skipped.items())[:3])
+            more = "; summary.json lists the rest" if len(images.skipped) > 3 else ""
+            notes.append(f"Images copied without being checked: {len(images.skipped):,} ({listed}{more}).")
+        if images.passed_over:
+            notes.append(f"Files passed over, because they are not images: {images.passed_over:,}.")
+        if self._to_label:
+            problem = "No mark found explains some dirty labels" if self._causes else "No recurring mark stands out"
+            key, names = "file" if images.names else "row", [str(self._name(row)) for row in self._to_label]
+            notes.append(
+                f"{problem}. If you see one, label these clean or dirty in a CSV file with the columns {key} and "
+                f"label, add a few that show it, and pass that as --trusted: {', '.join(names)}."
+            )
+        if self._repair == "sure" and not all(cause.local for cause in self._causes):
+            notes.append(f"Model {self._model_name} redraws whole images, which only --repair likely allows.")
+        return notes
+
+    def _name(self, row: int) -> str | int:
+        return _printable(self._images.names[row]) if self._images.names else row
+
+    def _causes_of(self, row: int) -> list[Cause]:
+        chances = self._chances[row]
+        # Several doubtful causes can add up to a finding.
+        least = FINDING_PROBABILITY if self._labels[row] == 1 else min(FINDING_PROBABILITY, chances.max())
+        return [cause for cause, chance in zip(self._causes, chances, strict=True) if chance >= least]
+
+    def _read(self, rows: np.ndarray, task: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        parts = runs(rows, self._images.layout)
+        return ((run, self._images.read(run)) for run in track(parts, task, len(parts)))
+
+    def _cleaned(self, run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+        applied = self._applied[run]
+        pixels[applied] = self._reader.repair(pixels[applied], self._acted_on[run[applied]], self._least)
+        return pixels
+
+    def _repairs(self) -> Iterator[Repairs]:
+        parts = runs(self._rows, self._images.layout)
+        for run in track(parts, "Writing", len(parts)):
+            rows = run[self._applied[run]]
+            before = self._images.read(rows)
+            after = self._cleaned(rows, before.copy())
+            yield Repairs(run, rows, after, (before != after).any(-1))
+
+    def _dense(self, compute: Callable[[np.ndarray, np.ndarray], np.ndarray], dtype: str) -> np.ndarray:
+        result = np.empty((self._images.count, *self._images.layout[:3]), dtype)
+        for run, pixels in self._read(self._rows, "Repairing"):
+            result[run] = compute(run, pixels)
+        return result
+
+    def _describe(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The codes and misfits of the repaired images, and their doubtful patterns."""
+        fitted, parts = self._reader.fitted, []
+        local = self._chances * [cause.local for cause in self._causes]
+        for run, pixels in self._read(rows, "Encoding"):
+            images = self._reader.scale.to_unit(pixels)
+            parts.append((*fitted.embed(fitted.repair(images, local[run], FINDING_PROBABILITY)), fitted.doubts(images)))
+        return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+
+def _picture(image: np.ndarray, alpha: bool = True) -> Image.Image:
+    """An 8-bit picture. Images that are neither grey nor RGB are shown as the mean of their channels."""
+    colour, rest = np.split(image, [image.shape[-1] - alpha], axis=-1)
+    colour = colour if colour.shape[-1] == 3 else colour.mean(-1, keepdims=True)
+    pixels = np.rint(np.dstack([colour, rest]).clip(0, 1) * 255).astype(np.uint8)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+
+
+def _printable(name: Any) -> str:
+    """File names need not be valid Unicode, but the text of a table must be."""
+    return str(name).encode(errors="replace").decode()
