@@ -1,5 +1,6 @@
 """Fits an image model on a bounded sample, and applies it to any number of images."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -92,7 +93,7 @@ def _draw_sample(
     images: ImageSet, labels: Labels, most_images: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows and pixels of a random sample, in random order, that includes the labelled images."""
-    size = max(LEAST_SAMPLE, min(most_images, SAMPLE_VALUES // np.prod(images.layout[:3])))
+    size = max(LEAST_SAMPLE, min(most_images, SAMPLE_VALUES // math.prod(images.layout[:3])))
     order = rng.permutation(images.count)
     order = order[images.usable(order) | np.isin(order, list(labels))]
     rows = rng.permutation(order[np.argsort(~np.isin(order, list(labels)), kind="stable")][:size])

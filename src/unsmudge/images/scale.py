@@ -18,7 +18,9 @@ class Scale:
         if low < high and all(((image == low) | (image == high)).all() for image in pixels):
             return cls(low, high, 1.0)
         if pixels.dtype.kind == "f":
-            return cls(0.0, 1.0, 0.0) if low >= 0 and 0.5 < high <= 1 else cls(low, max(high, low + 1e-30), 0.0)
+            return (
+                cls(0.0, 1.0, 0.0) if low >= 0 and 0.5 < high <= 1 else cls(low, high if high > low else low + 1, 0.0)
+            )
         if low >= 0:
             # Sensors often fill only the low 10 or 12 of 16 bits.
             low, high = 0.0, 2.0 ** max(1, int(high).bit_length()) - 1

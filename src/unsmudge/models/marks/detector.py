@@ -13,6 +13,8 @@ MOST_RUNS = 32
 MOST_PASTED = 2000
 EDGE_SCALES = (0.03, 0.2)
 FINEST = 0.003
+OVERALL = len(EDGE_SCALES) + 2
+"""The features at the end that are not tied to one run of edges: one a scale, a finest one, and the intercept."""
 RULED_OUT = -60.0
 """The log odds of an image that could not have come from the mark."""
 LOSSY_SLACK = 0.08
@@ -91,6 +93,9 @@ class Detector:
         if self.probe.exact.any():
             # Even one grey level next to black is a hint that black hides something.
             gains.append(np.log((FINEST**2 + _mean_square(inner - outer)) / (FINEST**2 + as_marked)) / 3)
+        else:
+            # Free of scale, so that a white mark on a pale sky counts as much as on a dark one.
+            gains.append(2 * (as_clean - as_marked) / (as_clean + as_marked + 1e-4))
         runs = min(MOST_RUNS, len(self.inner))
         starts = np.linspace(0, len(self.inner), runs, endpoint=False).astype(int)
         pooled = [np.add.reduceat(gain, starts, axis=1) * (runs / len(self.inner)) ** 0.75 for gain in gains]
@@ -99,12 +104,7 @@ class Detector:
 
     def gain(self, values: np.ndarray) -> float:
         """How much better the mark explains a typical one of these images than nature does, in nats an edge."""
-        return float(np.median(self.features(values)[:, -self._overall])) / 3 if len(values) else 0.0
-
-    @property
-    def _overall(self) -> int:
-        """The number of features, at the end, that are not tied to one run of edges."""
-        return len(EDGE_SCALES) + int(self.probe.exact.any()) + 1
+        return float(np.median(self.features(values)[:, -OVERALL])) / 3 if len(values) else 0.0
 
     def pasted(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values with the mark pasted on, and whether that changed each image."""
@@ -123,9 +123,9 @@ class Detector:
         rows = np.concatenate(parts)
         fakes, real, chance = self.features(pasted[visible]), self.features(values[rows]), (chance * possible)[rows]
         if not exact:
-            chance = np.maximum(chance, possible[rows] & (real[:, -self._overall] > 0.1))
-            fakes = _as_faint_as(real[chance > 0.5], fakes, self.features(bare[visible]), -self._overall)
-        coefficients = fit_coefficients(fakes, real, chance, possible[rows], counts_as, self._overall, exact)
+            chance = np.maximum(chance, possible[rows] & (real[:, -OVERALL] > 0.1))
+            fakes = _as_faint_as(real[chance > 0.5], fakes, self.features(bare[visible]), -OVERALL)
+        coefficients = fit_coefficients(fakes, real, chance, possible[rows], counts_as, OVERALL, exact)
         return replace(self, coefficients=coefficients)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from unsmudge.models.marks.estimate import LEAST_PIXELS
 from unsmudge.models.marks.search import Group, propose_groups
 from unsmudge.models.marks.trial import LEAST_CARRIERS, Candidate, Trial
 from unsmudge.progress import track
@@ -53,7 +54,7 @@ class Discovery:
         """Whether a search among the unmarked images finds a new mark."""
         images, rows, known = self.trial.images, self.unmarked(), len(self.marks)
         least = max(LEAST_CARRIERS, len(images) // 500)
-        if len(rows) >= 2 * least:
+        if len(rows) >= 2 * least and images[0, ..., 0].size > LEAST_PIXELS:
             groups = propose_groups(images, rows, self._suspects(), least, side, rng)
             with _one_thread():
                 self._try_all(groups)

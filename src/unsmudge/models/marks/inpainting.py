@@ -63,7 +63,8 @@ class Inpainter:
     ) -> "Inpainter":
         """Learn from the rows `clean` to fill each of the masks `holes`."""
         mean = sum(images[block].sum(0, dtype=np.float32) for block in blocks(clean, images[0].size)) / len(clean)
-        blank = cls(np.asarray(mean), max(float((images[clean[:32]] - mean).std()), 0.01), {})
+        deviation = np.sqrt(np.mean([np.square(images[row] - mean).mean() for row in clean[:32]]))
+        blank = cls(np.asarray(mean), max(float(deviation), 0.01), {})
         held_out, rows = np.split(clean, [min(len(clean) // 8, 300)])
         parts = [blank._examples(images, rng.permutation(rows), hole, MOST_VALUES // len(holes)) for hole in holes]
         # Whole pictures without a hole teach the code, which is what `embed` gives.
