@@ -106,6 +106,10 @@ class Detector:
         """How much better the mark explains a typical one of these images than nature does, in nats an edge."""
         return float(np.median(self.features(values)[:, -OVERALL])) / 3 if len(values) else 0.0
 
+    def sharpness(self, values: np.ndarray) -> float:
+        """The mean size of the steps across the mark's border."""
+        return float(np.abs(values[:, self.inner] - values[:, self.outer]).mean()) if len(values) else 0.0
+
     def pasted(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values with the mark pasted on, and whether that changed each image."""
         pasted = self.probe.blend(values)

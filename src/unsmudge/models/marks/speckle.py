@@ -68,6 +68,7 @@ class Speckle:
     def log_odds(self, images: np.ndarray) -> np.ndarray:
         """That each image is noisy all over, rather than clean or speckled in part by something in the scene."""
         strips = self._log_ratios(_counts(_cells(_levels(images)), STRIPS)).reshape(len(images), STRIPS, -1)[..., 1:]
+        strips /= images.shape[-1]  # An impulse usually hits all channels at once, so they are one piece of evidence.
         clean, rates = np.log(self.prior[0]), np.log(self.prior[1:])
         all_over = logsumexp(strips.sum(1) + rates, axis=1)
         in_part = logsumexp((np.logaddexp(0, strips) - np.log(2)).sum(1) + rates, axis=1)

@@ -109,9 +109,10 @@ class Trial:
         others = np.flatnonzero(chance < 0.5)[:MOST_CONTROLS]
         pasted, visible = detector.pasted(values[others])
         noticed = visible & (detector.log_odds(pasted, visible) >= 0)
-        on_clean, on_real, on_pasted = (
-            detector.gain(each[:300]) for each in (values[others[noticed]], values[chance >= 0.5], pasted[noticed])
-        )
+        clean, real = values[others[noticed][:300]], values[chance >= 0.5][:300]
+        if detector.sharpness(real) <= detector.sharpness(clean):
+            return None  # A mark adds edges. This is the absence of something that the other images have.
+        on_clean, on_real, on_pasted = (detector.gain(each) for each in (clean, real, pasted[noticed][:300]))
         fit = (on_real - on_clean) / max(on_pasted - on_clean, 1e-6)
         return Candidate(mark, detector, chance, others[noticed], noticed.sum() / max(1, visible.sum()), fit)
 
