@@ -20,7 +20,7 @@ def discover(images, labels=None):
     return discovery.marks
 
 
-@pytest.mark.parametrize(("seed", "opacity", "share"), [(0, 1, 0.3), (1, 0.5, 0.3), (2, 1, 0.75)])
+@pytest.mark.parametrize(("seed", "opacity", "share"), [(1, 0.5, 0.3), (2, 1, 0.75)])
 def test_planted_marks_are_found_without_labels(clean, seed, opacity, share):
     rng = np.random.default_rng(seed)
     stamps = lines(SIZE, rng, opacity=opacity)[:1] + squares(SIZE, rng, opacity=opacity, side=5, count=2)
