@@ -120,8 +120,10 @@ def test_a_folder_is_mirrored(tmp_path, damage, cleaner):
 @pytest.mark.parametrize("convert", [lambda a: a.astype(np.uint16) * 16, lambda a: a > 110])
 def test_other_depths_keep_their_type_and_their_clean_pixels(clean, damage, convert):
     truth, dirty = convert(clean[..., 1]), convert(stamp(clean, [Stamp(LINE.opacity.T, 0)], damage.error).dirty[..., 1])
+    differs = (dirty != truth).any((1, 2))
+    trusted = dict.fromkeys(np.flatnonzero(differs)[:10], "dirty") | {int(differs.argmin()): "clean"}
     # Thresholding grainy pictures leaves lone pixels, which are noise too.
-    cleaned = images.fit(dirty, settings=QUICK | {"speckle": False}).clean(dirty).cleaned
+    cleaned = images.fit(dirty, settings=QUICK | {"speckle": False}, trusted=trusted).clean(dirty).cleaned
     assert cleaned.dtype == dirty.dtype
     np.testing.assert_array_equal(np.delete(cleaned, 9, axis=2), np.delete(dirty, 9, axis=2))
     assert np.square(cleaned.astype(float) - truth).sum() < 0.3 * np.square(dirty.astype(float) - truth).sum()
