@@ -13,6 +13,9 @@ from unsmudge.models import likelihoods
 from unsmudge.models.layers import Weights
 from unsmudge.models.table_vae import Columns, Prediction, Rows, TableVAE
 
+LEAST_PI = 1e-6
+"""In a row's score. Without a floor, one true extreme outranks a row with several errors."""
+
 
 def log_outlier(columns: Columns, rows: Rows, deviation: float) -> Array:
     """A broad Gaussian for numbers and a uniform distribution for categories (eqs. 3.8 and 3.9)."""
@@ -52,4 +55,4 @@ class RVAE(TableVAE):
         prediction = self.decode(columns, weights, self.encode(columns, weights, rows)[0])
         outlier = log_outlier(columns, rows, self.outlier_deviation)
         logit = clean_logit(prediction.log_likelihood(rows), outlier, self.alpha)
-        return -logit, -(jax.nn.log_sigmoid(logit) * rows.present).sum(1), prediction
+        return -logit, -(jnp.maximum(jax.nn.log_sigmoid(logit), math.log(LEAST_PI)) * rows.present).sum(1), prediction

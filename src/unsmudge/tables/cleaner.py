@@ -138,6 +138,8 @@ class TableCleaner:
             cells, replace(verdict, probability=doubt[:, seen]), wanted[:, seen], self.slip_shares
         )
         if every_cell:
+            # Asked for a value, "it is missing" is no answer.
+            explained = explained.with_columns(pl.col("suggestion").replace("", None))
             modelled = pl.concat([modelled, evidence.expectations().join(modelled, posterior.CELL, "anti")])
         judged = self._sparing_new_values(posterior.combine(explained, modelled), text)
 
