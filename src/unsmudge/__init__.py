@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from unsmudge.errors import UnsmudgeError
 
 if TYPE_CHECKING:
+    from unsmudge.api.applying import apply
     from unsmudge.api.cleaning import Cleaner, Result, clean, load
     from unsmudge.api.outliers import OutlierDetector
     from unsmudge.api.transformer import CleaningTransformer
 
-__all__ = ["Cleaner", "CleaningTransformer", "OutlierDetector", "Result", "UnsmudgeError", "clean", "load"]
+__all__ = ["Cleaner", "CleaningTransformer", "OutlierDetector", "Result", "UnsmudgeError", "apply", "clean", "load"]
 
 # Imported on first use, so that `unsmudge --help` doesn't wait for Polars, JAX or scikit-learn.
 _HOMES = {
     **dict.fromkeys(("Cleaner", "Result", "clean", "load"), "api.cleaning"),
+    "apply": "api.applying",
     "CleaningTransformer": "api.transformer",
     "OutlierDetector": "api.outliers",
 }

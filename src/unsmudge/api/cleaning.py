@@ -1,6 +1,6 @@
 """`clean`, the `Result` that it returns, and the fitted `Cleaner` that can be saved and used again."""
 
-import json
+import copy
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,15 +11,18 @@ from typing import Any
 import numpy as np
 
 from unsmudge import images
+from unsmudge.api.runs import OUTPUT_NAMES, Judged, stored_labels
+from unsmudge.decisions.origin import recorded
+from unsmudge.decisions.run import MODEL_FILE
+from unsmudge.decisions.subjects import TableSubject
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import holds_images, open_images
 from unsmudge.files.labels import Trusted, read_labels
 from unsmudge.files.model_file import read_model, write_model
-from unsmudge.files.output import check_output, publishing
-from unsmudge.files.safe_csv import write_safe_csv
+from unsmudge.files.output import check_output
 from unsmudge.files.source import ReadOptions, distinct_names
 from unsmudge.files.tables import open_table
-from unsmudge.findings import REPAIRS, Outcome, Repair
+from unsmudge.findings import REPAIRS, Repair
 from unsmudge.models import registry
 from unsmudge.tables import fitting
 from unsmudge.tables.cleaner import TableCleaner
@@ -27,16 +30,14 @@ from unsmudge.tables.options import TableOptions, positions_of, require
 from unsmudge.tables.outcome import TableOutcome
 
 PathLike = str | os.PathLike[str]
-FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE = "findings.csv", "summary.json", "model.safetensors"
-OUTPUT_NAMES = (FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE)
 _HAS_ITS_OWN = "A saved model has its own {}. Leave that out, or train a new model."
 
 
 class Result:
     """What was found in one data set, and the data repaired. Fields with a value for every cell are made when read."""
 
-    def __init__(self, outcome: Outcome, cleaner: "Cleaner", data: Any, inputs: Sequence[Path]) -> None:
-        self.outcome, self.cleaner, self._inputs = outcome, cleaner, inputs
+    def __init__(self, judged: Judged, cleaner: "Cleaner", data: Any, inputs: Sequence[Path]) -> None:
+        self._judged, self.outcome, self.cleaner, self._inputs = judged, judged.outcome, cleaner, inputs
         self._library = "pandas" if hasattr(data, "isetitem") else type(data).__module__.partition(".")[0]
 
     @property
@@ -74,14 +75,23 @@ class Result:
         """Counts, what was inferred, and notes: the content of `summary.json`."""
         return self.outcome.summary
 
-    def write(self, folder: PathLike) -> None:
-        """Write what `unsmudge clean` does: the cleaned data, the findings, the summary and the model."""
+    def apply(self, findings: Any) -> "Result":
+        """This result under an edited copy of its `findings`, a frame or a file. Edit `applied` and `suggestion`."""
+        return self._with(self._judged.edited(findings))
+
+    def write(self, folder: PathLike) -> "Result":
+        """Write what `unsmudge clean` does, and return the result under any decisions that the folder holds."""
         check_output(Path(folder), OUTPUT_NAMES, self._inputs)
-        with publishing(Path(folder)) as draft:
-            self.outcome.write(draft)
-            write_safe_csv(self.outcome.findings, draft / FINDINGS_FILE)
-            (draft / SUMMARY_FILE).write_text(json.dumps(self.summary, indent=2) + "\n")
-            self.cleaner.save(draft / MODEL_FILE)
+        return self._with(self._judged.write(Path(folder), self.cleaner.save))
+
+    def _with(self, judged: Judged) -> "Result":
+        result = copy.copy(self)
+        result._judged, result.outcome = judged, judged.outcome
+        vars(result).pop("findings", None)
+        return result
+
+    def _repr_html_(self) -> str:
+        return self._judged.notebook_html()
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -183,6 +193,7 @@ def clean(
         separator, encoding, header_line, sheet: How to read a file, where what is inferred is wrong.
         decimal, day_order: "." or ",", and "dmy", "mdy" or "ymd", where values could be read two ways.
     """
+    keywords = dict(locals())
     if repair not in REPAIRS:
         raise UnsmudgeError(f"repair must be one of {', '.join(REPAIRS)}, not {repair!r}.")
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -211,8 +222,10 @@ def clean(
     if output is not None:
         check_output(Path(output), (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
     labels = read_labels(trusted, sys.maxsize)
+    subject = TableSubject(source)
+    reviewed = stored_labels(output, subject, labels)
     if cleaner is None:
-        cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), labels, seed))
+        cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), reviewed, seed))
     else:
         used = [column.name for column in cleaner.fitted.columns]
         fixed = {"rules": rules, "kinds": kinds, "missing": missing, "decimal": decimal, "day_order": day_order}
@@ -222,10 +235,8 @@ def clean(
     protected = [names[position] for name in options.protect for position in require(name, source.names)]
     trusted_clean = [row for row, dirty in labels.items() if not dirty]
     outcome = TableOutcome(cleaner.fitted, source, repair, using is not None, protected, trusted_clean)
-    result = Result(outcome, cleaner, data, source.paths)
-    if output is not None:
-        result.write(output)
-    return result
+    result = Result(Judged(outcome, subject, *recorded(keywords, labels, "tables")), cleaner, data, source.paths)
+    return result if output is None else result.write(output)
 
 
 def _clean_images(data: Any, repair: Repair, output: PathLike | None, cleaner: Cleaner | None, **fit: Any) -> Result:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from unsmudge.cli import clean, demo, outliers
+from unsmudge.cli import apply, clean, demo, outliers, review
 from unsmudge.errors import UnsmudgeError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.command("clean")(clean.command)
+app.command("review")(review.command)
+app.command("apply")(apply.command)
 app.command("demo")(demo.command)
 app.command("outliers")(outliers.command)
 

@@ -12,7 +12,8 @@ from typing import Any
 import polars as pl
 
 from unsmudge import progress
-from unsmudge.api.cleaning import FINDINGS_FILE, MODEL_FILE, Result
+from unsmudge.api.cleaning import Result
+from unsmudge.decisions.run import MODEL_FILE, REPORT_FILE
 
 EXAMPLES = 4
 WIDTH = 170
@@ -73,8 +74,9 @@ def print_summary(result: Result, data: Path, folder: Path) -> None:
     say(
         f"Wrote {folder}/: {', '.join(sorted(path.name for path in folder.iterdir() if not path.name.startswith('.')))}"
     )
+    say(f"Next: open {folder / REPORT_FILE}")
     if left:
-        say(f"Next: read {folder / FINDINGS_FILE}. To apply every finding, run again with --repair likely.")
+        say(f"To decide on what is left: unsmudge review {shlex.quote(str(folder))}")
     say(f"To check new data: unsmudge clean NEW --using {shlex.quote(str(folder / MODEL_FILE))}")
 
 

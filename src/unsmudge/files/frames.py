@@ -22,6 +22,9 @@ class InMemory(Source):
         super().__init__("The table", names, [storage_of(column.dtype) for column in columns])
         self.columns = columns
 
+    def dtype(self, position: int) -> pl.DataType:
+        return self.columns[position].dtype
+
     def chunks(self) -> Iterator[Chunk]:
         for start in range(0, len(self.columns[0]), self.rows_a_chunk):
             yield Chunk(start, text_frame([to_text(column.slice(start, self.rows_a_chunk)) for column in self.columns]))

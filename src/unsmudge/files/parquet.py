@@ -24,6 +24,9 @@ class ParquetFiles(Source):
         storage = ArrowTable(self.schema.empty_table()).storage if self.schema.names else []
         super().__init__(label, self.schema.names, storage, {"format": "Parquet"}, paths, ".parquet")
 
+    def dtype(self, position: int) -> pl.DataType:
+        return ArrowTable(self.schema.empty_table()).dtype(position)
+
     def chunks(self) -> Iterator[Chunk]:
         for start, batch in self._batches():
             for chunk in batch.chunks():

@@ -66,6 +66,10 @@ class Source(ABC):
     def rows_a_chunk(self) -> int:
         return CELLS_A_CHUNK // len(self.names)
 
+    def dtype(self, position: int) -> pl.DataType:
+        """The type that a new value in that column must fit."""
+        return pl.String()
+
     @abstractmethod
     def chunks(self) -> Iterator[Chunk]: ...
 

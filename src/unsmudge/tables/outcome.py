@@ -14,6 +14,7 @@ from unsmudge.models import registry
 from unsmudge.progress import track
 from unsmudge.tables import posterior
 from unsmudge.tables.cleaner import Judgement, TableCleaner
+from unsmudge.tables.excerpt import Excerpt
 from unsmudge.tables.notes import Survey
 
 KEPT_CELLS = 10_000_000
@@ -36,8 +37,8 @@ class TableOutcome:
     ) -> None:
         self.cleaner, self.source, self.repair, self.saved_model = cleaner, source, repair, saved_model
         self.positions, self.names = cleaner.locate(source), distinct_names(source.names)
-        self._protected, self._trusted_clean = {*cleaner.protected, *protect}, trusted_clean
-        self._survey = Survey(cleaner)
+        self.protected, self._trusted_clean = {*cleaner.protected, *protect}, trusted_clean
+        self._survey, self.excerpt = Survey(cleaner), Excerpt(len(self.names))
         found, scores = [pl.DataFrame(schema=_FOUND)], [np.empty(0, np.float32)]
         self._probabilities: list[np.ndarray] | None = []
         for chunk, text, judgement in self._judge():
@@ -45,6 +46,7 @@ class TableOutcome:
             found.append(
                 self._located(chunk, text, judgement.cells.filter(pl.col("probability") >= FINDING_PROBABILITY))
             )
+            self.excerpt.add(chunk, found[-1])
             scores.append(judgement.row_score.astype(np.float32))
             if self._probabilities is not None and self._survey.rows * len(self.names) <= KEPT_CELLS:
                 self._probabilities.append(judgement.probability)
@@ -55,6 +57,12 @@ class TableOutcome:
 
     @cached_property
     def findings(self) -> pl.DataFrame:
+        return self.ledger.select(FIELDS)
+
+    @cached_property
+    def ledger(self) -> pl.DataFrame:
+        """The findings, with the `text` that each would put in its cell and whether that cell is `locked`."""
+
         def quoted(name: str) -> pl.Expr:
             text = pl.col(name)
             short = pl.when(text.str.len_chars() > 60).then(text.str.head(57) + "…").otherwise(text)
@@ -74,7 +82,7 @@ class TableOutcome:
             .with_columns(reason=pl.col("column") + " " + quoted("value") + change + ": " + pl.col("why"))
             .with_columns(pl.col("suggestion").replace("", None))
         )
-        return findings.select(FIELDS)
+        return findings.select(*FIELDS, "why", "text", "locked")
 
     @cached_property
     def changes(self) -> pl.DataFrame:
@@ -155,7 +163,7 @@ class TableOutcome:
         for (own,), part in cells.partition_by("position", as_dict=True).items():
             rows, position = part["row"].to_numpy(), self.positions[own]
             value = text[own].gather(rows) + ""  # a copy, which doesn't keep the whole chunk alive
-            protected = self.names[position] in self._protected or self.cleaner.columns[own].name in self._protected
+            protected = self.names[position] in self.protected or self.cleaner.columns[own].name in self.protected
             located = part.with_columns(
                 row=pl.col("row") + chunk.start,
                 position=position,

@@ -1,0 +1,37 @@
+"""`unsmudge review`"""
+
+import threading
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from unsmudge.cli.apply import MovedInput, RunFolder
+
+
+def command(
+    folder: RunFolder,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="Default: any free one.", show_default=False)] = 0,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+    data: MovedInput = None,
+) -> None:
+    """Accept, reject and edit findings, and label rows or images, in the browser."""
+    import webbrowser
+
+    from unsmudge.cli.terminal import progress_bar, say
+    from unsmudge.decisions.run import holding
+    from unsmudge.review.server import Server, listen
+    from unsmudge.review.session import Session
+
+    with holding(folder), listen(port) as listener:
+        with progress_bar():
+            session = Session(folder, data)
+        server = Server(session, listener)
+        say(f"Reviewing {folder} at {server.url}")
+        print("Every decision is saved as you make it. Press Ctrl+C to stop.", flush=True)
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.run()
+    if session.unwritten:
+        say(f"The output lacks your latest decisions. To write it: unsmudge apply {folder}")

@@ -1,0 +1,1 @@
+"""What people decide about findings: how it is stored, read from an edited file, and applied."""

@@ -1,0 +1,34 @@
+"""A run with its decisions applied."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from unsmudge.decisions.ledger import as_findings, recounted
+from unsmudge.decisions.log import Decision
+from unsmudge.decisions.run import Run
+from unsmudge.decisions.standing import Standing
+from unsmudge.decisions.subjects import Subject
+
+
+class Decided:
+    """`findings` and `summary` are the content of `findings.csv` and `summary.json`."""
+
+    def __init__(self, run: Run, subject: Subject, decisions: Sequence[Decision], notes: Sequence[str] = ()) -> None:
+        standing = Standing(run.ledger, decisions, run.origin.fingerprint, run.protected)
+        self.run, self.subject, self.ledger = run, subject, standing.lazy().collect()
+        self.findings: pl.DataFrame = as_findings(self.ledger, run.fields)
+        self.summary = recounted(run.summary, self.ledger, len(standing.labels), standing.set_aside)
+        self.summary["notes"] = [*self.summary["notes"], *notes]
+        self.notes = self.summary["notes"][len(run.summary["notes"]) :]
+        """The notes that are about the decisions."""
+
+    @cached_property
+    def cleaned(self) -> Any:
+        """The data under the decisions, in the input's own type. A file gives a Polars frame."""
+        return self.subject.cleaned(self.ledger)
+
+    def __repr__(self) -> str:
+        return f"<Decided: {self.summary['findings']:,} findings, {self.summary['applied']:,} applied>"

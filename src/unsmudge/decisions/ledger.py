@@ -1,0 +1,72 @@
+"""The ledger: the findings of a table or of images in one form, with all that a decision needs.
+
+`own_applied`, `own_suggestion`, `own_text` and `own_reason` are what the run came to by itself. The columns without
+that prefix are how things stand after the decisions. `text` is what a finding puts in its cell if it is applied.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+KEY = ["row", "column"]
+DECIDED_CAUSE = "decided earlier"
+_OWN = ("applied", "suggestion", "text", "reason")
+_NEEDED = {
+    "line": pl.lit(None, pl.Int64),
+    "column": pl.lit(None, pl.String),
+    "value": pl.lit(None, pl.String),
+    "suggestion": pl.lit(None, pl.String),
+    "text": pl.lit(None, pl.String),
+    "decision": pl.lit(None, pl.String),
+    "locked": pl.lit(False),
+}
+
+IS_OPEN = ~pl.col("applied") & pl.col("decision").is_null() & ~pl.col("locked")
+"""Which findings wait for a decision."""
+
+
+def new_ledger(findings: pl.DataFrame) -> pl.DataFrame:
+    ledger = findings.with_columns(**{name: blank for name, blank in _NEEDED.items() if name not in findings})
+    return ledger.with_columns(pl.col("row").cast(pl.Int64), *(pl.col(name).alias(f"own_{name}") for name in _OWN))
+
+
+def with_cells(ledger: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+    """Add decided cells that are no findings of this run, as happens after a refit."""
+    reason = pl.lit("decided in an earlier review")
+    added = new_ledger(
+        cells.with_columns(suggestion="text", applied=False, reason=reason, why=reason, cause=pl.lit(DECIDED_CAUSE))
+    )
+    return pl.concat([ledger, added], how="diagonal_relaxed", rechunk=True) if len(cells) else ledger
+
+
+def as_findings(ledger: pl.DataFrame, fields: list[str]) -> pl.DataFrame:
+    """What users see: the job's own `fields`, and `decision` once there is one."""
+    return ledger.select(*fields, *["decision"] * ledger["decision"].is_not_null().any())
+
+
+def recounted(summary: Mapping[str, Any], ledger: pl.DataFrame, labels: int, set_aside: int) -> dict[str, Any]:
+    """A run's own summary, brought up to date with the decisions."""
+    decided = dict(ledger["decision"].drop_nulls().value_counts().iter_rows())
+    if not (decided or labels or set_aside):
+        return dict(summary)
+    counts = {name: decided.get(name, 0) for name in ("accepted", "edited", "rejected")}
+    result = {**summary, "findings": len(ledger), "applied": int(ledger["applied"].sum())}
+    result["decisions"] = counts | {"labels": labels, "set_aside": set_aside}
+    if summary["data"] == "table":
+        by_column = {each.pop("column"): each for each in _counted(ledger, "column")}
+        result["columns"] = [column | by_column.get(column["name"], {}) for column in summary["columns"]]
+        result["causes"] = _counted(ledger, "cause")
+    notes = list(summary["notes"])
+    if decided:
+        notes.append(
+            "Your decisions are followed: " + ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) + "."
+        )
+    if set_aside:
+        notes.append(f"Decisions and labels made on another version of the input, kept but not used: {set_aside:,}.")
+    return result | {"notes": notes}
+
+
+def _counted(ledger: pl.DataFrame, key: str) -> list[dict[str, Any]]:
+    counts = ledger.group_by(key).agg(findings=pl.len(), applied=pl.col("applied").sum())
+    return counts.sort(["findings", key], descending=[True, False]).to_dicts()

@@ -1,0 +1,127 @@
+"""`decisions.jsonl`: one line a decision, only ever appended to. No run writes or removes it."""
+
+import io
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import polars as pl
+
+from unsmudge.errors import UnsmudgeError
+
+DECISIONS_FILE = "decisions.jsonl"
+FORMAT_VERSION = 1
+
+Action = Literal["accept", "reject", "edit", "clean", "dirty", "undo"]
+LABELS = ("clean", "dirty")
+CELLS = pl.Schema(
+    {"row": pl.Int64(), "line": pl.Int64(), "column": pl.String(), "value": pl.String(), "text": pl.String()}
+)
+"""What a decision is about. `text` replaces `value`. An image or a labelled row has no column."""
+_START = b'{"version": '
+
+
+class Decision(NamedTuple):
+    action: Action
+    fingerprint: str
+    """Of the input that it was made on."""
+    cells: pl.DataFrame
+
+
+class DecisionLog:
+    """`standing` holds the decisions that have not been undone, oldest first."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / DECISIONS_FILE
+        self.standing: list[Decision] = []
+        self._end, self._ends_line = 0, True
+        try:
+            content = self.path.read_bytes() if self.path.exists() else b""
+        except OSError as error:
+            raise UnsmudgeError(f"Cannot read {self.path}: {error.strerror}.") from None
+        for number, line in enumerate(io.BytesIO(content), start=1):
+            try:
+                if line.strip():
+                    self._note(self._parse(line))
+            except UnsmudgeError:
+                raise
+            except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
+                # A crash can cut the last line short. That decision was never confirmed.
+                if not line.endswith(b"\n") and _START.startswith(line.rstrip(b"\0")[: len(_START)]):
+                    break
+                raise UnsmudgeError(f"{self.path}, line {number}: not a decision. Mend or remove that line.") from None
+            self._end, self._ends_line = self._end + len(line), line.endswith(b"\n")
+
+    def append(self, decisions: Sequence[Decision]) -> None:
+        """Return only once they are on disk."""
+        if not decisions:
+            return
+        content = b"\n" * (not self._ends_line) + b"".join(map(_line, decisions))
+        try:
+            with self.path.open("ab") as file:
+                file.truncate(self._end)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise UnsmudgeError(f"Cannot write {self.path}: {error.strerror}. The decision is not saved.") from None
+        if not self._end:
+            _sync_folder(self.path.parent)
+        self._end, self._ends_line = self._end + len(content), True
+        for decision in decisions:
+            self._note(decision)
+
+    def labels(self, fingerprint: str) -> dict[int, bool]:
+        """Whether each labelled row of that input is dirty."""
+        return {
+            row: decision.action == "dirty"
+            for decision in self.standing
+            if decision.action in LABELS and decision.fingerprint == fingerprint
+            for row in decision.cells["row"]
+        }
+
+    def _note(self, decision: Decision) -> None:
+        if decision.action == "undo":
+            self.standing.pop()
+        else:
+            self.standing.append(decision)
+
+    def _parse(self, line: bytes) -> Decision:
+        entry = json.loads(line)
+        if entry["version"] > FORMAT_VERSION:
+            raise UnsmudgeError(
+                f"{self.path} has format {entry['version']}, newer than the {FORMAT_VERSION} "
+                "that this unsmudge reads. Upgrade unsmudge."
+            )
+        if entry["action"] not in get_args(Action):
+            raise ValueError
+        blank = [None] * len(entry["row"])
+        return Decision(entry["action"], entry["input"], pl.DataFrame({n: entry.get(n, blank) for n in CELLS}, CELLS))
+
+
+def whole_rows(rows: Sequence[int]) -> pl.DataFrame:
+    return pl.DataFrame({name: rows if name == "row" else [None] * len(rows) for name in CELLS}, CELLS)
+
+
+def _line(decision: Decision) -> bytes:
+    time = datetime.now(UTC).isoformat(timespec="seconds")
+    head = json.dumps(
+        {"version": FORMAT_VERSION, "time": time, "action": decision.action, "input": decision.fingerprint}
+    )
+    filled = [cells.name for cells in decision.cells if cells.name == "row" or cells.null_count() < len(cells)]
+    lists = decision.cells.select(pl.col(filled).implode()).write_ndjson()
+    return f"{head[:-1]}, {lists[1:]}".encode()
+
+
+def _sync_folder(folder: Path) -> None:
+    """A new file's name is safe only once its folder is on disk. Windows can't open a folder, and needn't."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -1,0 +1,90 @@
+"""Where a run's findings came from: which input, in what state, under which options."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.labels import Labels
+from unsmudge.files.source import ReadOptions, Source
+from unsmudge.models import registry
+
+_BLOCK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Origin:
+    input: str | None
+    """An absolute path, or None for data in memory."""
+    fingerprint: str
+    options: dict[str, Any] = field(default_factory=dict)
+    """The keywords that make `clean` do the same again."""
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**{name: self.options.get(name) for name in ReadOptions.__annotations__})
+
+    def confirm(self, fingerprint: str, label: str) -> None:
+        if fingerprint != self.fingerprint:
+            raise UnsmudgeError(
+                f"{label} has changed since the findings were made, so they may point at the wrong places. "
+                "Restore it, or clean it again."
+            )
+
+
+def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job) -> tuple[str | None, dict[str, Any]]:
+    """The input and the options of a call to `clean` as JSON values that depend on no other file."""
+    options = {name: value for name, value in keywords.items() if name not in ("data", "output")}
+    options["trusted"] = {row: "dirty" if dirty else "clean" for row, dirty in labels.items()}
+    options["using"] = options["using"] is not None
+    options["kinds"] = {str(name): kind for name, kind in (options["kinds"] or {}).items()}
+    if not isinstance(model := options["model"], str):
+        options["model"] = registry.entry_of(model, job).name
+        options["settings"] = asdict(model) | dict(options["settings"] or {})
+    plain = json.loads(json.dumps(options, default=_plain))
+    data = keywords["data"]
+    path = str(Path(data).absolute()) if isinstance(data, str | os.PathLike) else None
+    return path, {name: value for name, value in plain.items() if value or type(value) is int}
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Iterable) else str(value)
+
+
+def fingerprint_of(parts: Iterator[bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()[:32]
+
+
+def file_bytes(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            yield from iter(lambda: file.read(_BLOCK), b"")
+    except OSError as error:
+        raise UnsmudgeError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def table_bytes(source: Source) -> Iterator[bytes]:
+    """The bytes of its files or, for a table in memory, of its text."""
+    for path in source.paths:
+        yield from file_bytes(path)
+    if not source.paths:
+        yield repr([str(name) for name in source.names]).encode()
+        yield from (chunk.text.write_csv(include_header=False).encode() for chunk in source.chunks())
+
+
+def array_bytes(array: np.ndarray) -> Iterator[bytes]:
+    yield f"{array.shape} {array.dtype}".encode()
+    yield from (item.tobytes() for item in array)

@@ -1,0 +1,70 @@
+"""The data that decisions are about, and how it comes out under them."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from unsmudge.decisions.origin import fingerprint_of, table_bytes
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.source import LONGEST_CELL, Source, distinct_names
+from unsmudge.files.typed import from_text
+
+
+class Subject(ABC):
+    label: str
+    paths: list[Path]
+
+    @abstractmethod
+    def measure(self) -> str:
+        """The fingerprint of the data as it is now."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The fingerprint as it was first measured."""
+        return self.measure()
+
+    @abstractmethod
+    def check(self, cells: pl.DataFrame) -> None:
+        """Refuse texts that the data cannot hold."""
+
+    @abstractmethod
+    def cleaned(self, ledger: pl.DataFrame) -> Any: ...
+
+    @abstractmethod
+    def write(self, folder: Path, ledger: pl.DataFrame) -> None: ...
+
+
+class TableSubject(Subject):
+    def __init__(self, source: Source) -> None:
+        self.source, self.label, self.paths = source, source.label, source.paths
+        self.names = distinct_names(source.names)
+
+    def measure(self) -> str:
+        return fingerprint_of(table_bytes(self.source))
+
+    def check(self, cells: pl.DataFrame) -> None:
+        encoding = self.source.details.get("encoding", "utf-8")
+        texts = cells.drop_nulls("text").unique(["column", "text"], keep="first", maintain_order=True)
+        for (name,), part in texts.partition_by("column", as_dict=True).items():
+            dtype = self.source.dtype(self.names.index(name))
+            for row, text, fits in part.select("row", "text", fits=from_text(part["text"], dtype).is_not_null()).rows():
+                problem = None if fits else f"is no {dtype} value"
+                if len(text) > LONGEST_CELL or "\0" in text:
+                    problem = "is too long, or is not text"
+                elif text.encode(encoding, "replace").decode(encoding) != text:
+                    problem = f"has letters that the file's encoding, {encoding}, lacks"
+                if problem:
+                    raise UnsmudgeError(f"Row {row}, column {name!r}: {text[:60]!r} {problem}. Give another value.")
+
+    def cleaned(self, ledger: pl.DataFrame) -> Any:
+        return self.source.patched(self._changes(ledger))
+
+    def write(self, folder: Path, ledger: pl.DataFrame) -> None:
+        self.source.write(folder / f"cleaned{self.source.extension}", self._changes(ledger))
+
+    def _changes(self, ledger: pl.DataFrame) -> pl.DataFrame:
+        position = pl.col("column").replace_strict(self.names, range(len(self.names)), return_dtype=pl.Int64)
+        return ledger.filter("applied").select("row", position.alias("position"), "text").sort("row", "position")

@@ -1,0 +1,1 @@
+"""Shows findings: `report.html`, and the view in a notebook."""

@@ -1,0 +1,54 @@
+"""The template environment that the report and the review page share. It escapes all that it is given."""
+
+import os.path
+import re
+from functools import cache
+from typing import Any
+
+LONGEST_SHOWN = 80
+_UNSEEN = re.compile(r"^\s+|\s+$|\s{2,}|[^\S ]|[\x00-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+
+
+@cache
+def environment(*packages: str) -> Any:
+    """Finds templates in the report's folder, and in that of `packages`."""
+    import jinja2
+
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package) for package in ("unsmudge.report", *packages)])
+    templates = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+    )
+    templates.filters |= {"shown": shown, "clip": clip, "count": count, "percent": percent}
+    templates.globals["split"] = split
+    return templates
+
+
+def clip(text: object, most: int = LONGEST_SHOWN) -> str:
+    text = str(text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def shown(text: str, most: int = LONGEST_SHOWN) -> str:
+    """With stray spaces and invisible characters made visible, since they are often the very error."""
+    return _UNSEEN.sub(lambda run: "".join("␣" if char == " " else "⍽" for char in run[0]), clip(text, most))
+
+
+def split(text: str, other: str | None) -> tuple[str, str, str]:
+    """`text` as shown, cut round the part that differs from `other`. That part is empty if little is shared."""
+    text, other = shown(text), shown(other or "")
+    start = len(os.path.commonprefix([text, other]))
+    end = len(text) - len(os.path.commonprefix([text[start:][::-1], other[start:][::-1]]))
+    shared = start + len(text) - end
+    return (text[:start], text[start:end], text[end:]) if 2 * shared >= max(len(text), len(other)) else (text, "", "")
+
+
+def count(number: int, noun: str = "") -> str:
+    return f"{number:,}" + f" {noun}{'s' * (number != 1)}" * bool(noun)
+
+
+def percent(share: float, digits: int = 1) -> str:
+    """Never rounds some to none, or most to all."""
+    least = 10.0 ** (-2 - digits)
+    if 0 < share < least:
+        return f"<{least:.{digits}%}"
+    return f">{1 - least:.{digits}%}" if 1 - least < share < 1 else f"{share:.{digits}%}".replace(".0%", "%")

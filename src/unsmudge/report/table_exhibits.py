@@ -1,0 +1,92 @@
+"""What a report shows of a table itself, as JSON values: a plot for each column, and some suspect rows."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from unsmudge.columns.base import Column
+from unsmudge.columns.quantity import Quantity
+from unsmudge.tables.outcome import TableOutcome
+
+MOST_PLOTS = 200
+BINS = 28
+COMMON_VALUES = 5
+ROWS_SHOWN = 10
+MOST_FIELDS = 40
+LONGEST = 200
+
+
+def table_exhibits(outcome: TableOutcome) -> dict[str, Any]:
+    excerpt, findings = outcome.excerpt, outcome.findings
+    suspects = {name: part["value"] for (name,), part in findings.select("column", "value").group_by("column")}
+    none = pl.Series([], dtype=pl.String)
+    judged = [
+        (outcome.names[at], at, column) for at, column in zip(outcome.positions, outcome.cleaner.columns, strict=True)
+    ]
+    judged.sort(key=lambda entry: -len(suspects.get(entry[0], none)))
+    rows = []
+    for record in excerpt.suspects.head(ROWS_SHOWN).iter_rows(named=True):
+        flagged = findings.filter(pl.col("row") == record["row"])["column"].to_list()
+        rows.append(row_exhibit(record, outcome.names, flagged))
+    plots = {
+        name: _plot(column, excerpt.sample[str(at)], suspects.get(name, none))
+        for name, at, column in judged[:MOST_PLOTS]
+    }
+    return {"plots": plots, "rows": rows}
+
+
+def row_exhibit(record: Mapping[str, Any], names: Sequence[str], flagged: Collection[str]) -> dict[str, Any]:
+    """A row's place and cells. Of a wide row: the `flagged` cells, and then the first."""
+    shown = sorted(sorted(range(len(names)), key=lambda at: names[at] not in flagged)[:MOST_FIELDS])
+    cells = [(names[at], (text := record[str(at)]) and text[:LONGEST]) for at in shown]
+    return {"row": record["row"], "line": record["line"], "cells": cells, "more": len(names) - len(shown)}
+
+
+def _plot(column: Column, sample: pl.Series, suspects: pl.Series) -> dict[str, Any] | None:
+    present, doubted = (text.filter(~column.is_missing(text)) for text in (sample, suspects))
+    about = {"missing": 1 - len(present) / max(len(sample), 1)}
+    if present.is_empty():
+        return None
+    if isinstance(column, Quantity) and column.high > column.low:
+        ends = np.array([column.low, column.high])
+        plot = _histogram(column.read(present), column.read(doubted), *ends, column.step)
+        return about | plot | {"ends": [text[:LONGEST] for text in column.write(ends)]} | _elsewhere(plot, suspects)
+    if column.kind in ("identifier", "text"):
+        lengths, odd = (text.str.len_chars().to_numpy().astype(float) for text in (present, doubted))
+        low, high = max(lengths.min() - 1, 0), np.ceil(np.quantile(lengths, 0.995)) + 1
+        plot = _histogram(lengths, odd, low, high, 1)
+        return about | plot | {"ends": [f"{low:.0f}", f"{high:.0f} characters"]} | _elsewhere(plot, suspects)
+    common = _commonest(present).head(COMMON_VALUES)
+    marked = dict(_commonest(doubted.filter(doubted.is_in(common["text"].implode()))).iter_rows())
+    bars = [(text[:LONGEST], count / len(sample), marked.get(text, 0)) for text, count in common.iter_rows()]
+    others = 1 - common["count"].sum() / len(present)
+    return about | {
+        "bars": bars,
+        "others": others * (1 - about["missing"]),
+        "elsewhere": len(suspects) - sum(marked.values()),
+    }
+
+
+def _commonest(text: pl.Series) -> pl.DataFrame:
+    return text.alias("text").value_counts().sort(["count", "text"], descending=[True, False])
+
+
+def _histogram(values: np.ndarray, suspects: np.ndarray, low: float, high: float, step: float) -> dict[str, Any]:
+    """Each list has one more place at each end, for what lies below `low` and above `high`."""
+    half_steps = (high / 2 - low / 2) / step
+    # Bins hold whole steps, or a column of whole numbers would look like a comb.
+    width = np.ceil((2 * half_steps + 1) / BINS) * step if half_steps < 1e9 else (high / BINS - low / BINS) * 1.000001
+    bins = int((high / 2 - low / 2) / width * 2 + step / width / 2) + 1
+
+    def counts(numbers: np.ndarray) -> list[int]:
+        with np.errstate(over="ignore"):
+            places = np.floor((numbers[~np.isnan(numbers)] / 2 - low / 2 + step / 4) / width * 2).clip(-1, bins)
+        return np.bincount(places.astype(int) + 1, minlength=bins + 2).tolist()
+
+    return {"counts": counts(values), "suspects": counts(suspects)}
+
+
+def _elsewhere(plot: Mapping[str, Any], suspects: pl.Series) -> dict[str, int]:
+    return {"elsewhere": len(suspects) - sum(plot["suspects"])}

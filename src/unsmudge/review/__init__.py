@@ -1,0 +1,1 @@
+"""`unsmudge review`: a local page for deciding on findings and labelling examples."""

@@ -1,0 +1,114 @@
+"""One reviewer's work on one run. The caller holds the folder, and makes one call at a time."""
+
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from unsmudge.api.applying import apply, open_subject
+from unsmudge.api.cleaning import clean
+from unsmudge.decisions.ledger import IS_OPEN
+from unsmudge.decisions.log import CELLS, LABELS, Action, Decision, DecisionLog, whole_rows
+from unsmudge.decisions.run import open_run
+from unsmudge.decisions.standing import Standing
+from unsmudge.decisions.subjects import TableSubject
+from unsmudge.errors import UnsmudgeError
+from unsmudge.report.groups import grouped
+from unsmudge.review.material import Material, TableMaterial
+
+
+class Session:
+    """A finding is named by its index in `ledger`, which holds for as long as `edition` does."""
+
+    def __init__(self, folder: Path, data: Any = None) -> None:
+        self.folder, self.notes = folder, list[str]()
+        if data is not None or open_run(folder)[1].decisions:
+            self.notes = apply(folder, data).notes
+        self._load()
+
+    def decide(self, action: Action, indices: Sequence[int] | np.ndarray, text: str | None = None) -> None:
+        """Accept, reject or edit findings. It is on disk when this returns."""
+        chosen = self.ledger[np.asarray(indices, int)]
+        if action != "reject" and chosen["locked"].any():
+            raise UnsmudgeError("This cell is protected or holds a formula, so it is never changed.")
+        new = pl.col("text") if action == "accept" else pl.lit(text or None if action == "edit" else None, pl.String)
+        cells = chosen.with_columns(text=new).select(CELLS.names())
+        if action == "edit":
+            self.subject.check(cells)
+        self._record(Decision(action, self.run.origin.fingerprint, cells), np.asarray(indices, int))
+
+    def label(self, action: Action, row: int) -> None:
+        if not 0 <= row < self.run.summary["rows"]:
+            raise UnsmudgeError(f"There is no row {row}.")
+        self._record(Decision(action, self.run.origin.fingerprint, whole_rows([row])), np.empty(0, int))
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._log.standing) and self._log.standing[-1].fingerprint == self.run.origin.fingerprint
+
+    def undo(self) -> tuple[Decision, np.ndarray]:
+        """Take back the last decision, even of an earlier sitting. Gives it, and the findings that it was about."""
+        if not self.can_undo:
+            raise UnsmudgeError("There is nothing to undo.")
+        last = self._log.standing[-1]
+        self._log.append([Decision("undo", last.fingerprint, whole_rows([]))])
+        indices = self._standing.undo()
+        self._refresh()
+        return last, indices
+
+    @property
+    def labels(self) -> dict[int, bool]:
+        """Those given to the run, and those of its reviews."""
+        trusted = self.run.origin.options.get("trusted", {})
+        return {int(row): label == "dirty" for row, label in trusted.items()} | self._standing.labels
+
+    @property
+    def unwritten(self) -> bool:
+        """Whether the output on disk differs from what the decisions now say."""
+        shown, written = ["applied", "text", "decision"], self.run.ledger
+        return len(written) != len(self.ledger) or not self.ledger.select(shown).equals(written.select(shown))
+
+    def check_refit(self) -> None:
+        if self.run.origin.options.get("using"):
+            raise UnsmudgeError("This run used a saved model, which is not refitted. Clean without --using.")
+        if len(set(self.labels.values())) < 2:
+            raise UnsmudgeError("A refit needs at least one clean and one dirty label.")
+
+    def refit(self) -> str:
+        """The run again, which picks up the stored labels and decisions as any rerun does."""
+        self.check_refit()
+        self.run.origin.confirm(self.subject.measure(), self.subject.label)
+        before = len(self.ledger)
+        clean(self.run.origin.input, output=self.folder, **self.run.origin.options)
+        self._load()
+        return f"Refitted with {len(self.labels):,} labels: {len(self.ledger):,} findings, from {before:,}."
+
+    def write(self) -> str:
+        summary = apply(self.folder).summary
+        self._load()
+        return f"Wrote {self.folder} with {summary['applied']:,} of {summary['findings']:,} findings applied."
+
+    def _load(self) -> None:
+        run, log = open_run(self.folder)[0], DecisionLog(self.folder)
+        subject = open_subject(self.folder, run)
+        self._standing = Standing(run.ledger, log.standing, run.origin.fingerprint, run.protected)
+        self.run, self.subject, self._log, self.edition = run, subject, log, secrets.token_hex(4)
+        # Groups go by what the run itself found, so that they stay put while decisions are made.
+        own = self._standing.ledger.with_columns(applied="own_applied", text="own_text")
+        self.groups, group_of = grouped(own)
+        self.group_of = group_of.to_numpy()
+        self._refresh()
+        assert isinstance(subject, TableSubject)
+        self.material: Material = TableMaterial(self.folder, subject, own, run.summary["rows"], self.labels)
+
+    def _record(self, decision: Decision, indices: np.ndarray) -> None:
+        assert (decision.action in LABELS) == (not len(indices))
+        self._log.append([decision])
+        self._standing.add(decision, indices)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.ledger = self._standing.lazy().with_columns(is_open=IS_OPEN).collect()

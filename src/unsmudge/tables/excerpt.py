@@ -1,0 +1,62 @@
+"""A bounded part of a table, gathered while it is judged, so that a report needs no pass of its own."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from unsmudge.files.source import Chunk, Source
+from unsmudge.progress import track
+
+SAMPLE_ROWS = 5_000
+SAMPLE_CELLS = 200_000
+SUSPECT_ROWS = 40
+
+
+class Excerpt:
+    """`sample` is a random sample of the rows, and `suspects` are some with findings. Both have a column `row`."""
+
+    def __init__(self, width: int) -> None:
+        self._size = int(np.clip(SAMPLE_CELLS // width, 200, SAMPLE_ROWS))
+        self._rng = np.random.default_rng(0)
+        self.sample = self.suspects = _no_rows(width).with_columns(rank=pl.lit(0.0))
+
+    def add(self, chunk: Chunk, found: pl.DataFrame) -> None:
+        tickets = self._rng.random(len(chunk.text))
+        rows = np.argsort(tickets)[: self._size]
+        self.sample = _lowest(self.sample, _taken(chunk, rows).with_columns(rank=tickets[rows]), self._size)
+        # The most suspect of each cause come first, so that the rows shown differ.
+        ranked = found.sort("probability", descending=True, maintain_order=True)
+        ranked = ranked.with_columns(rank=pl.int_range(pl.len()).over("cause") - pl.col("probability")).sort(
+            "rank", "row"
+        )
+        best = ranked.unique("row", keep="first", maintain_order=True).head(SUSPECT_ROWS)
+        taken = _taken(chunk, best["row"].to_numpy() - chunk.start).with_columns(best["rank"])
+        self.suspects = _lowest(self.suspects, taken, SUSPECT_ROWS)
+
+
+def read_rows(source: Source, rows: Iterable[int]) -> pl.DataFrame:
+    """Those rows of a table, in its own order: `row`, `line`, and the text of each column, named by position."""
+    wanted, parts = np.unique(np.fromiter(rows, int)), [_no_rows(len(source.names))]
+    for chunk in track(source.chunks(), "Reading", None):
+        parts.append(
+            _taken(chunk, wanted[(wanted >= chunk.start) & (wanted < chunk.start + len(chunk.text))] - chunk.start)
+        )
+    return pl.concat(parts, rechunk=True)
+
+
+def _no_rows(width: int) -> pl.DataFrame:
+    return pl.DataFrame(
+        schema={str(position): pl.String for position in range(width)} | {"row": pl.Int64, "line": pl.Int64}
+    )
+
+
+def _taken(chunk: Chunk, rows: np.ndarray) -> pl.DataFrame:
+    lines = pl.lit(None) if chunk.lines is None else pl.Series(chunk.lines[rows])
+    # Gathered strings still point into their chunk's buffers; copying them lets the chunk go.
+    text = chunk.text[rows].select(pl.all() + "")
+    return text.with_columns(row=pl.Series(rows + chunk.start, dtype=pl.Int64), line=lines.cast(pl.Int64))
+
+
+def _lowest(kept: pl.DataFrame, new: pl.DataFrame, count: int) -> pl.DataFrame:
+    return pl.concat([kept, new]).sort("rank", "row").head(count).select(pl.col(pl.String) + "", "row", "line", "rank")
