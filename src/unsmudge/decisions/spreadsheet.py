@@ -134,10 +134,10 @@ def _moments(text: str, orders: Iterable[str]) -> list[Moment]:
     for layout in layouts:
         part = dict(zip(layout, parts, strict=True))
         year, day, month = part.get("y", "00"), part.get("d", "1"), _month(part["m"])
-        if month and year.isdecimal() and len(year) in (2, 4) and day.isdecimal() and len(day) < 3 and int(day) < 32:
-            if layout != "ymd" or len(year) == 4:
-                known = int(year) % 100 if "y" in part else None, month, int(day) if "d" in part else None
-                found.append(Moment(*known, minute, second))
+        is_year = re.fullmatch(r"\d{4}" if layout == "ymd" else r"\d\d|\d{4}", year)
+        if month and is_year and re.fullmatch(r"[0-2]?\d|3[01]", day):
+            known = int(year) % 100 if "y" in part else None, month, int(day) if "d" in part else None
+            found.append(Moment(*known, minute, second))
     return found
 
 

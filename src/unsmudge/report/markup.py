@@ -1,9 +1,10 @@
 """The template environment that the report and the review page share. It escapes all that it is given."""
 
-import os.path
 import re
 from functools import cache
 from typing import Any
+
+from rapidfuzz.distance import Postfix, Prefix
 
 LONGEST_SHOWN = 80
 _UNSEEN = re.compile(r"^\s+|\s+$|\s{2,}|[^\S ]|[\x00-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
@@ -33,13 +34,17 @@ def shown(text: str, most: int = LONGEST_SHOWN) -> str:
     return _UNSEEN.sub(lambda run: "".join("␣" if char == " " else "⍽" for char in run[0]), clip(text, most))
 
 
-def split(text: str, other: str | None) -> tuple[str, str, str]:
+def split(text: str, other: str | None, most: int) -> tuple[str, str, str]:
     """`text` as shown, cut round the part that differs from `other`. That part is empty if little is shared."""
-    text, other = shown(text), shown(other or "")
-    start = len(os.path.commonprefix([text, other]))
-    end = len(text) - len(os.path.commonprefix([text[start:][::-1], other[start:][::-1]]))
-    shared = start + len(text) - end
-    return (text[:start], text[start:end], text[end:]) if 2 * shared >= max(len(text), len(other)) else (text, "", "")
+    text, other = (shown(each, len(each)) for each in (text, other or ""))
+    start = Prefix.similarity(text, other)
+    end = len(text) - Postfix.similarity(text[start:], other[start:])
+    if 2 * (start + len(text) - end) < max(len(text), len(other)):
+        return clip(text, most), "", ""
+    # A long text is shortened round the difference, so that the difference stays in view.
+    head = "…" + text[start - most // 3 : start] if len(text) > most and start > most // 3 + 1 else text[:start]
+    rest = clip(text[start:], most - len(head)) if len(text) > most else text[start:]
+    return head, rest[: end - start], rest[end - start :]
 
 
 def count(number: int, noun: str = "") -> str:

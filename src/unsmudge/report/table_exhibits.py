@@ -57,7 +57,7 @@ def _plot(column: Column, sample: pl.Series, suspects: pl.Series) -> dict[str, A
         lengths, odd = (text.str.len_chars().to_numpy().astype(float) for text in (present, doubted))
         low, high = max(lengths.min() - 1, 0), np.ceil(np.quantile(lengths, 0.995)) + 1
         plot = _histogram(lengths, odd, low, high, 1)
-        return about | plot | {"ends": [f"{low:.0f}", f"{high:.0f} characters"]} | _elsewhere(plot, suspects)
+        return about | plot | {"ends": [f"length {low:.0f}", f"{high:.0f}"]} | _elsewhere(plot, suspects)
     common = _commonest(present).head(COMMON_VALUES)
     marked = dict(_commonest(doubted.filter(doubted.is_in(common["text"].implode()))).iter_rows())
     bars = [(text[:LONGEST], count / len(sample), marked.get(text, 0)) for text, count in common.iter_rows()]

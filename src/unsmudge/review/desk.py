@@ -98,7 +98,7 @@ class Desk:
                     self._passed.add(cursor.row)
                     return replace(cursor, row=None), ""
                 session.label(action, cursor.row)  # type: ignore[arg-type]
-                return replace(cursor, row=None), f"Labelled row {cursor.row:,} {action}."
+                return replace(cursor, row=None), f"Labelled {action}."
             case _ if cursor.tab == "findings" and 0 <= cursor.finding < len(session.ledger):
                 return self._act_on_finding(cursor, action, argument)
         return cursor, ""
@@ -121,7 +121,7 @@ class Desk:
         elif action in LABELS:
             row = session.ledger["row"][finding]
             session.label(action, row)  # type: ignore[arg-type]
-            message = f"Labelled row {row:,} {action}."
+            message = f"Labelled {action}."
         elif action == "move":
             at = int(np.searchsorted(members, finding)) + int(argument)
             beyond = group + (at >= len(members)) - (at < 0)
@@ -140,7 +140,7 @@ class Desk:
         undone, indices = self.session.undo()
         if undone.action in LABELS:
             row = undone.cells["row"][0]
-            return replace(cursor, row=row), f"Took back the label of row {row:,}."
+            return replace(cursor, row=row), f"Took back: labelled {undone.action}."
         said = f"Took back: {_PAST[undone.action].lower()} {count(len(undone.cells), 'finding')}."
         return (replace(cursor, tab="findings", finding=int(indices[0])) if len(indices) else cursor), said
 
