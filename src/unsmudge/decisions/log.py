@@ -43,6 +43,7 @@ class DecisionLog:
             content = self.path.read_bytes() if self.path.exists() else b""
         except OSError as error:
             raise UnsmudgeError(f"Cannot read {self.path}: {error.strerror}.") from None
+        self._size: int | None = len(content)
         for number, line in enumerate(io.BytesIO(content), start=1):
             try:
                 if line.strip():
@@ -63,6 +64,9 @@ class DecisionLog:
         content = b"\n" * (not self._ends_line) + b"".join(map(_line, decisions))
         try:
             with self.path.open("ab") as file:
+                if self._size not in (None, file.tell()):
+                    raise UnsmudgeError(f"{self.path} has changed meanwhile. The decision is not saved. Start again.")
+                self._size = None  # if this write fails, what it leaves behind is ours to cut off
                 file.truncate(self._end)
                 file.write(content)
                 file.flush()
@@ -71,7 +75,8 @@ class DecisionLog:
             raise UnsmudgeError(f"Cannot write {self.path}: {error.strerror}. The decision is not saved.") from None
         if not self._end:
             _sync_folder(self.path.parent)
-        self._end, self._ends_line = self._end + len(content), True
+        self._size = self._end = self._end + len(content)
+        self._ends_line = True
         for decision in decisions:
             self._note(decision)
 
@@ -99,8 +104,9 @@ class DecisionLog:
             )
         if entry["action"] not in get_args(Action):
             raise ValueError
-        blank = [None] * len(entry["row"])
-        return Decision(entry["action"], entry["input"], pl.DataFrame({n: entry.get(n, blank) for n in CELLS}, CELLS))
+        fields = {name: entry.get(name) for name in CELLS}
+        lists = {name: one if isinstance(one, list) else [one] * len(entry["row"]) for name, one in fields.items()}
+        return Decision(entry["action"], entry["input"], pl.DataFrame(lists, CELLS))
 
 
 def whole_rows(rows: Sequence[int]) -> pl.DataFrame:
@@ -112,8 +118,11 @@ def _line(decision: Decision) -> bytes:
     head = json.dumps(
         {"version": FORMAT_VERSION, "time": time, "action": decision.action, "input": decision.fingerprint}
     )
-    filled = [cells.name for cells in decision.cells if cells.name == "row" or cells.null_count() < len(cells)]
-    lists = decision.cells.select(pl.col(filled).implode()).write_ndjson()
+    fields = [pl.col("row").implode()]
+    for field in decision.cells.drop("row"):
+        if field.null_count() < len(field):
+            fields.append(pl.first(field.name) if field.eq_missing(field[0]).all() else pl.col(field.name).implode())
+    lists = decision.cells.select(fields).write_ndjson()
     return f"{head[:-1]}, {lists[1:]}".encode()
 
 

@@ -19,7 +19,8 @@ _MONTHS = (
     "jan|jän|ene|gen", "feb|fév|fev", "mar|mär|mrz|mrt", "apr|avr|abr", "may|mai|mei|mag|maj", "jun|juin|giu",
     "jul|juil|lug", "aug|aoû|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic",
 )  # fmt: skip
-_NUMBER = re.compile(r"(\(|[-+−]?)[$€£¥]?(-?)([\d.,]*\d[.,]?)(?:e([-+]?\d{1,3}))?[$€£¥]?(%?)\)?")
+_CURRENCIES = "$€£¥"
+_NUMBER = re.compile(rf"(\(|[-+−]?)[{_CURRENCIES}]?(-?)([\d.,]*\d[.,]?)(?:e([-+]?\d\d?\d?))?[{_CURRENCIES}]?(%?)\)?")
 _TIME = re.compile(r"t?(\d{1,2}):(\d\d)(?::(\d\d))?(?:[.,]\d+)?z?\s*(?:([ap])\.?m\.?)?|(\d{1,2})\s*([ap])m\b")
 _EXCEL_DAY_ZERO = 693_594
 SHOWN_DIGITS = 9
@@ -38,18 +39,25 @@ class Moment(NamedTuple):
 
 def is_resaved(written: str, read: str, orders: Iterable[str] = ORDERS) -> bool:
     """Whether a spreadsheet may have made `read` out of `written` by itself. It writes dates in one of `orders`."""
-    if written.split() == read.split() or _is_misencoded(written, read) or read in ("#NAME?", "#VALUE!", "#N/A"):
+    if (
+        written.strip().splitlines() == read.strip().splitlines()
+        or _is_misencoded(written, read)
+        or read in ("#NAME?", "#VALUE!", "#N/A")
+    ):
         return True
     written, read = written.strip().lower(), read.strip().lower()
     if written in TRUTHS:
         return TRUTHS[written] == TRUTHS.get(read)
-    if _shape(written) == _shape(read) and not any(len(digits) > 15 for digits in re.findall(r"[\d.]+", written)):
-        return _numbers(written)[:1] == _numbers(read)[:1] != [] or (written == read and bool(_moments(read, ORDERS)))
+    if _shape(written) == _shape(read) and not re.search(r"[\d.]{16}", written):
+        return written == read and bool(_numbers(read) or _moments(read, ORDERS))
+    if {*_CURRENCIES} & {*read} - {*written}:
+        return False
     if any(_is_shown_as(old, new, read) for old in _numbers(written) for new in _numbers(read)):
         return True
     if _numbers(read) and (_numbers(written) or not read.isdigit()):
         return False
-    return any(_agree(old, new) for old in _moments(written, ORDERS) for new in _moments(read, orders) or _serial(read))
+    readings = ((_moments(written, [order]), _moments(read, [order]) or _serial(read)) for order in orders)
+    return any(_agree(old, new) for olds, news in readings for old in olds for new in news)
 
 
 def day_orders(pairs: Iterable[tuple[str, str]]) -> list[str]:
@@ -112,7 +120,7 @@ def _is_shown_as(old: Decimal, new: Decimal, read: str) -> bool:
         return True
     # 19 digits come back as 1.23457E+18, or with zeros after the fifteenth.
     if len(old.normalize().as_tuple().digits) > 15 and abs(old - new) <= abs(old) * Decimal("1e-14"):
-        return True
+        return len(new.normalize().as_tuple().digits) <= 15 or not read.isdigit()
     rounded = abs(old - new) <= Decimal(5).scaleb(int(new.as_tuple().exponent) - 1)
     return rounded and ("e" in read or sum(map(str.isdigit, read)) >= SHOWN_DIGITS)
 
@@ -158,4 +166,6 @@ def _serial(text: str) -> list[Moment]:
 def _agree(old: Moment, new: Moment) -> bool:
     shared = [(one, other) for one, other in zip(old, new, strict=True) if one is not None and other is not None]
     needed = 2 if old.month else 1
-    return len(shared) >= needed and all(one == other for one, other in shared)
+    # A spreadsheet fills in the first of the month, and midnight.
+    added = (old.day is None and new.day not in (None, 1)) or (old.minute is None and new.minute not in (None, 0))
+    return not added and len(shared) >= needed and all(one == other for one, other in shared)

@@ -63,7 +63,7 @@ class Desk:
                 try:
                     cursor, said = self._act(cursor, action, argument)
                     message = said or message
-                    cursor = self._with_proposal(replace(cursor, tab="findings") if failed else cursor)
+                    cursor = self._with_proposal(replace(cursor, tab="findings") if failed else cursor, message)
                 except UnsmudgeError as error:
                     message, failed = str(error), True
             common = {"message": message, "failed": failed, "cursor": cursor, "job": self._job and replace(self._job)}
@@ -158,18 +158,19 @@ class Desk:
             undecided[(later_groups * len(ledger) + (undecided - finding * (later_groups == 0)) % len(ledger)).argmin()]
         )
 
-    def _with_proposal(self, cursor: Cursor) -> Cursor:
+    def _with_proposal(self, cursor: Cursor, message: str) -> Cursor:
         if cursor.tab != "labels" or cursor.row is not None or self._job:
             return cursor
         if not self._warm:
-            self._start("Choosing what to label", self._warm_up)
+            self._start("Choosing what to label", lambda: self._warm_up(message))
             return cursor
         return replace(cursor, row=self.session.material.propose(self.session.labels, self._passed))
 
-    def _warm_up(self) -> str:
+    def _warm_up(self, message: str) -> str:
+        """The first proposal loads the model. `message` is said once that is over."""
         self.session.material.propose(self.session.labels, self._passed)
         self._warm = True
-        return ""
+        return message
 
     def _start(self, title: str, work: Callable[[], str], forgets: bool = False) -> None:
         """Until the job ends, the session is its alone."""

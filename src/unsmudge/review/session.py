@@ -31,7 +31,7 @@ class Session:
 
     def decide(self, action: Action, indices: Sequence[int] | np.ndarray, text: str | None = None) -> None:
         """Accept, reject or edit findings. It is on disk when this returns."""
-        chosen = self.ledger[np.asarray(indices, int)]
+        chosen = self.ledger.select(*CELLS, "locked")[np.asarray(indices, int)]
         if action != "reject" and chosen["locked"].any():
             raise UnsmudgeError("This cell is protected or holds a formula, so it is never changed.")
         new = pl.col("text") if action == "accept" else pl.lit(text or None if action == "edit" else None, pl.String)
