@@ -35,7 +35,7 @@ def test_applying_an_untouched_run_changes_no_byte(shop):
 
 @pytest.mark.parametrize("save", [None, german_spreadsheet])
 def test_edits_are_applied_and_nothing_else_changes(shop, save):
-    shop.edit({10: {"suggestion": "Mobile; AL"}, 20: {"applied": "false"}}, save)
+    shop.edit({10: {"suggestion": " Mobile; AL"}, 20: {"applied": "false"}}, save)
     decided = unsmudge.apply(shop.folder)
     expected = changed(shop.truth, {(10, "city"): "Mobile; AL", (20, "city"): "DOTHAN"})
     assert shop.cleaned().equals(expected) and decided.cleaned.equals(expected)

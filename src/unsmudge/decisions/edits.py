@@ -117,9 +117,9 @@ def _without_spreadsheet_changes(both: pl.DataFrame, notes: list[str]) -> pl.Dat
     resaved = {pair for pair in pairs.iter_rows() if spreadsheet.is_resaved(*pair, orders)}
     edited, typed = [], []
     for suggestion, read, value, place in changed.select("suggestion", "typed", "value", "place").iter_rows():
-        literal = None if (suggestion, read) in resaved else _IN_QUOTES.fullmatch(read or "")
+        literal = None if (suggestion, read) in resaved else _IN_QUOTES.fullmatch((read or "").strip())
         edited.append((suggestion, read) not in resaved and bool((suggestion or "").strip() or (read or "").strip()))
-        typed.append((literal[1] or None) if literal else read)
+        typed.append((literal[1] if literal else (read or "").strip()) or None)
         like = suggestion or value
         if edited[-1] and not literal and like and read and spreadsheet.lost_form(like, read):
             raise UnsmudgeError(
