@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from unsmudge.api.cleaning import PathLike
+from unsmudge.api.cleaning import PathLike, load
 from unsmudge.api.runs import check_edits, publish
 from unsmudge.decisions.decided import Decided
 from unsmudge.decisions.log import DecisionLog
 from unsmudge.decisions.run import MODEL_FILE, Run, holding, open_run
-from unsmudge.decisions.subjects import Subject, TableSubject
+from unsmudge.decisions.subjects import ImageSubject, TableSubject
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.images import open_images
 from unsmudge.files.tables import open_table, parquet_parts
 
 
@@ -39,7 +40,7 @@ def apply(folder: PathLike, data: Any = None) -> Decided:
     return decided
 
 
-def open_subject(folder: Path, run: Run, data: Any = None) -> Subject:
+def open_subject(folder: Path, run: Run, data: Any = None) -> TableSubject | ImageSubject:
     """The run's input, refused unless it is as it was."""
     if data is None:
         if (data := run.origin.input) is None:
@@ -49,9 +50,15 @@ def open_subject(folder: Path, run: Run, data: Any = None) -> Subject:
             )
         if not Path(data).exists() and not parquet_parts(Path(data)):
             raise UnsmudgeError(f"The input of this run, {data}, is gone. If it has moved, give it with --input.")
-    subject = TableSubject(open_table(data, run.origin.reading))
-    run.origin.confirm(subject.fingerprint, subject.label)
-    return subject
+    if run.summary["data"] == "table":
+        table = TableSubject(open_table(data, run.origin.reading))
+        run.origin.confirm(table.fingerprint, table.label)
+        return table
+    fitted = load(folder).fitted
+    images = ImageSubject(open_images(data, fitted.reader.layout))
+    run.origin.confirm(images.fingerprint, images.label)
+    images.outcome = fitted.clean(images.images, run.summary["repair"])
+    return images
 
 
 def _keep(model: Path, draft: Path) -> None:

@@ -12,9 +12,9 @@ import numpy as np
 
 from unsmudge import images
 from unsmudge.api.runs import OUTPUT_NAMES, Judged, stored_labels
-from unsmudge.decisions.origin import recorded
+from unsmudge.decisions.origin import in_words, recorded
 from unsmudge.decisions.run import MODEL_FILE
-from unsmudge.decisions.subjects import TableSubject
+from unsmudge.decisions.subjects import ImageSubject, TableSubject
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import holds_images, open_images
 from unsmudge.files.labels import Trusted, read_labels
@@ -216,7 +216,7 @@ def clean(
         _refuse({"trusted": trusted, "settings": settings, "model": model != "auto"}, _HAS_ITS_OWN)
     if holds_images(data):
         _refuse(vars(options) | vars(reading), "Images take no {}, which is for tables. Leave that out.")
-        return _clean_images(data, repair, output, cleaner, model=model, settings=settings, trusted=trusted, seed=seed)
+        return _clean_images(data, repair, output, cleaner, keywords)
 
     source = open_table(data, reading)
     if output is not None:
@@ -239,17 +239,22 @@ def clean(
     return result if output is None else result.write(output)
 
 
-def _clean_images(data: Any, repair: Repair, output: PathLike | None, cleaner: Cleaner | None, **fit: Any) -> Result:
+def _clean_images(
+    data: Any, repair: Repair, output: PathLike | None, cleaner: Cleaner | None, keywords: dict[str, Any]
+) -> Result:
     images.check_repair(repair)
     fitted = cleaner.fitted if cleaner else None
     source = open_images(data, fitted and fitted.reader.layout)
     if output is not None:
         check_output(Path(output), (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
-    fitted = fitted or images.fit(source, **fit)
-    result = Result(fitted.clean(source, repair), cleaner or Cleaner(fitted), data, source.paths)
-    if output is not None:
-        result.write(output)
-    return result
+    labels, subject = read_labels(keywords["trusted"], source.count, source.names), ImageSubject(source)
+    trusted = in_words(stored_labels(output, subject, labels)) or None
+    fit = {name: keywords[name] for name in ("model", "settings", "seed")}
+    fitted = fitted or images.fit(source, trusted=trusted, **fit)
+    subject.outcome = fitted.clean(source, repair)
+    judged = Judged(subject.outcome, subject, *recorded(keywords, labels, "images"))
+    result = Result(judged, cleaner or Cleaner(fitted), data, source.paths)
+    return result if output is None else result.write(output)
 
 
 def listed(value: Any) -> list[Any]:

@@ -30,6 +30,7 @@ from unsmudge.files.output import publishing
 from unsmudge.files.safe_csv import write_safe_csv
 from unsmudge.findings import Outcome
 from unsmudge.report import pages
+from unsmudge.report.image_exhibits import image_exhibits
 from unsmudge.report.table_exhibits import table_exhibits
 
 OUTPUT_NAMES = (FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE, REPORT_FILE)
@@ -73,7 +74,7 @@ class Judged:
 
     @cached_property
     def _exhibits(self) -> dict[str, Any]:
-        return table_exhibits(self.found)
+        return image_exhibits(self.found) if self.found.summary["data"] == "images" else table_exhibits(self.found)
 
     @cached_property
     def _decided(self) -> Decided:

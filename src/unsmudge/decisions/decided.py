@@ -18,7 +18,7 @@ class Decided:
 
     def __init__(self, run: Run, subject: Subject, decisions: Sequence[Decision], notes: Sequence[str] = ()) -> None:
         standing = Standing(run.ledger, decisions, run.origin.fingerprint, run.protected)
-        self.run, self.subject, self.ledger = run, subject, standing.lazy().collect()
+        self.run, self.subject, self.ledger = run, subject, subject.settled(standing.lazy().collect())
         self.findings: pl.DataFrame = as_findings(self.ledger, run.fields)
         self.summary = recounted(run.summary, self.ledger, len(standing.labels), standing.set_aside)
         self.summary["notes"] = [*self.summary["notes"], *notes]

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.images import ImageSet
 from unsmudge.files.labels import Labels
 from unsmudge.files.source import ReadOptions, Source
+from unsmudge.images.reading import runs
 from unsmudge.models import registry
 
 _BLOCK = 1 << 20
@@ -41,7 +43,7 @@ class Origin:
 def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job) -> tuple[str | None, dict[str, Any]]:
     """The input and the options of a call to `clean` as JSON values that depend on no other file."""
     options = {name: value for name, value in keywords.items() if name not in ("data", "output")}
-    options["trusted"] = {row: "dirty" if dirty else "clean" for row, dirty in labels.items()}
+    options["trusted"] = in_words(labels)
     options["using"] = options["using"] is not None
     options["kinds"] = {str(name): kind for name, kind in (options["kinds"] or {}).items()}
     if not isinstance(model := options["model"], str):
@@ -51,6 +53,10 @@ def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job) -> 
     data = keywords["data"]
     path = str(Path(data).absolute()) if isinstance(data, str | os.PathLike) else None
     return path, {name: value for name, value in plain.items() if value or type(value) is int}
+
+
+def in_words(labels: Labels) -> dict[int, str]:
+    return {row: "dirty" if dirty else "clean" for row, dirty in labels.items()}
 
 
 def _plain(value: Any) -> Any:
@@ -85,6 +91,15 @@ def table_bytes(source: Source) -> Iterator[bytes]:
         yield from (chunk.text.write_csv(include_header=False).encode() for chunk in source.chunks())
 
 
-def array_bytes(array: np.ndarray) -> Iterator[bytes]:
-    yield f"{array.shape} {array.dtype}".encode()
-    yield from (item.tobytes() for item in array)
+def image_bytes(images: ImageSet) -> Iterator[bytes]:
+    """The names and bytes of a folder's images, the bytes of a .npy file, or the pixels of an array."""
+    if images.names:
+        for name in images.names:
+            path = images.paths[0] / name
+            yield os.fsencode(name) + b"\0"
+            yield from file_bytes(path) if path.is_file() and os.access(path, os.R_OK) else ()
+    elif images.paths:
+        yield from file_bytes(images.paths[0])
+    else:
+        yield str(images.layout).encode()
+        yield from (images.read(run).tobytes() for run in runs(np.arange(images.count), images.layout))

@@ -7,10 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from unsmudge.decisions.origin import fingerprint_of, table_bytes
+from unsmudge.decisions.origin import fingerprint_of, image_bytes, table_bytes
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.images import ImageSet
 from unsmudge.files.source import LONGEST_CELL, Source, distinct_names
 from unsmudge.files.typed import from_text
+from unsmudge.images import ImageOutcome
 
 
 class Subject(ABC):
@@ -29,6 +31,10 @@ class Subject(ABC):
     @abstractmethod
     def check(self, cells: pl.DataFrame) -> None:
         """Refuse texts that the data cannot hold."""
+
+    def settled(self, ledger: pl.DataFrame) -> pl.DataFrame:
+        """The ledger with all that follows from which findings are applied."""
+        return ledger
 
     @abstractmethod
     def cleaned(self, ledger: pl.DataFrame) -> Any: ...
@@ -68,3 +74,33 @@ class TableSubject(Subject):
     def _changes(self, ledger: pl.DataFrame) -> pl.DataFrame:
         position = pl.col("column").replace_strict(self.names, range(len(self.names)), return_dtype=pl.Int64)
         return ledger.filter("applied").select("row", position.alias("position"), "text").sort("row", "position")
+
+
+class ImageSubject(Subject):
+    outcome: ImageOutcome
+    """Set once the images are judged, since only a model can repair them."""
+
+    def __init__(self, images: ImageSet) -> None:
+        self.images, self.paths = images, images.paths
+        self.label = str(self.paths[0]) if self.paths else "The array"
+
+    def measure(self) -> str:
+        return fingerprint_of(image_bytes(self.images))
+
+    def check(self, cells: pl.DataFrame) -> None:
+        if cells["text"].is_not_null().any():
+            raise UnsmudgeError("The repair of an image can be accepted or rejected, but not edited.")
+
+    def settled(self, ledger: pl.DataFrame) -> pl.DataFrame:
+        outcome, rows = self._repairing(ledger), ledger["row"]
+        ledger = ledger.with_columns(applied=outcome.is_repaired(rows.to_numpy()))
+        return ledger.with_columns(outcome.saved_as(rows.to_list()), file="value") if self.images.names else ledger
+
+    def cleaned(self, ledger: pl.DataFrame) -> Any:
+        return self._repairing(ledger).cleaned
+
+    def write(self, folder: Path, ledger: pl.DataFrame) -> None:
+        self._repairing(ledger).write(folder)
+
+    def _repairing(self, ledger: pl.DataFrame) -> ImageOutcome:
+        return self.outcome.repairing(ledger.filter("applied")["row"].to_numpy())

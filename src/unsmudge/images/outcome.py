@@ -1,6 +1,7 @@
 """A set of images, judged. Only a few numbers an image are held; pixels are read again when they are asked for."""
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -68,10 +69,35 @@ class ImageOutcome:
             schema_overrides={"mark": pl.String, "reason": pl.String},
         )
         if names := self._images.names:
-            saved = [self._images.output_name(row) if self._applied[row] else names[row] for row in rows.tolist()]
             table.insert_column(1, pl.Series("file", [_printable(names[row]) for row in rows.tolist()], pl.String))
-            table = table.with_columns(pl.Series("saved_as", map(_printable, saved), pl.String))
+            table = table.with_columns(self.saved_as(rows.tolist()))
         return table
+
+    @cached_property
+    def ledger(self) -> pl.DataFrame:
+        """The findings under the names that a table's have."""
+        value = pl.col("file") if self._images.names else pl.lit(None, pl.String)
+        return self.findings.with_columns(cause="mark", why="reason", value=value)
+
+    def repairing(self, rows: np.ndarray) -> "ImageOutcome":
+        """This outcome with just `rows` repaired, for any of them in which some damage is conceivable."""
+        chosen, other = np.isin(self._rows, rows), copy.copy(self)
+        likeliest = self._chances.max(1, keepdims=True, initial=0).clip(CONCEIVABLE, FINDING_PROBABILITY)
+        acted_on = np.where(self._applied[:, None], self._acted_on, self._chances >= likeliest)
+        other._acted_on = acted_on * chosen[:, None]
+        other._applied = (other._acted_on >= self._least).any(1)
+        for stale in ("findings", "ledger", "summary", "cleaned"):
+            vars(other).pop(stale, None)
+        return other
+
+    def is_repaired(self, rows: np.ndarray) -> np.ndarray:
+        return self._applied[rows]
+
+    def saved_as(self, rows: Sequence[int]) -> pl.Series:
+        """The names of a folder's images in the output."""
+        names = self._images.names or ()
+        saved = [self._images.output_name(row) if self._applied[row] else names[row] for row in rows]
+        return pl.Series("saved_as", map(_printable, saved), pl.String)
 
     @cached_property
     def cleaned(self) -> np.ndarray:
@@ -124,8 +150,8 @@ class ImageOutcome:
                 {"name": cause.name, "images": int(count), "reason": cause.reason}
                 for cause, count in zip(self._causes, flagged, strict=True)
             ],
-            "skipped": [{"image": self._name(row), "reason": why} for row, why in sorted(images.skipped.items())],
-            "to_label": [self._name(row) for row in self._to_label],
+            "skipped": [{"image": self.name_of(row), "reason": why} for row, why in sorted(images.skipped.items())],
+            "to_label": [self.name_of(row) for row in self._to_label],
             "notes": self._notes(),
         }
 
@@ -133,7 +159,9 @@ class ImageOutcome:
         """Pictures of an image, of the pixels that its repair changes, and of that repair, applied or not."""
         rows = np.array([row])
         before = self._images.read(rows)
-        after = self._reader.repair(before, self._chances[rows], self._least if self._applied[row] else 0.5)
+        after = self._reader.repair(
+            before, self._chances[rows], self._least if self._applied[row] else FINDING_PROBABILITY
+        )
         first, last = (_picture(self._reader.scale.to_unit(each[0]), alpha=False) for each in (before, after))
         return first, Image.fromarray((before != after).any(-1)[0]), last
 
@@ -163,14 +191,14 @@ class ImageOutcome:
     def _notes(self) -> list[str]:
         images, notes = self._images, []
         if images.skipped:
-            listed = "; ".join(f"{self._name(row)} {why}" for row, why in sorted(images.skipped.items())[:3])
+            listed = "; ".join(f"{self.name_of(row)} {why}" for row, why in sorted(images.skipped.items())[:3])
             more = "; summary.json lists the rest" if len(images.skipped) > 3 else ""
             notes.append(f"Images copied without being checked: {len(images.skipped):,} ({listed}{more}).")
         if images.passed_over:
             notes.append(f"Files passed over, because they are not images: {images.passed_over:,}.")
         if self._to_label:
             problem = "No mark found explains some dirty labels" if self._causes else "No recurring mark stands out"
-            key, names = "file" if images.names else "row", [str(self._name(row)) for row in self._to_label]
+            key, names = "file" if images.names else "row", [str(self.name_of(row)) for row in self._to_label]
             notes.append(
                 f"{problem}. If you see one, label these clean or dirty in a CSV file with the columns {key} and "
                 f"label, add a few that show it, and pass that as --trusted: {', '.join(names)}."
@@ -179,7 +207,7 @@ class ImageOutcome:
             notes.append(f"Model {self._model_name} redraws whole images, which only --repair likely allows.")
         return notes
 
-    def _name(self, row: int) -> str | int:
+    def name_of(self, row: int) -> str | int:
         return _printable(self._images.names[row]) if self._images.names else row
 
     def _causes_of(self, row: int) -> list[Cause]:

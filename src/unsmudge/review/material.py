@@ -11,6 +11,8 @@ import polars as pl
 from unsmudge.api.cleaning import load
 from unsmudge.decisions.subjects import TableSubject
 from unsmudge.errors import UnsmudgeError
+from unsmudge.images import ImageOutcome
+from unsmudge.report.image_exhibits import image_exhibit
 from unsmudge.report.table_exhibits import row_exhibit
 from unsmudge.tables.excerpt import read_rows
 
@@ -18,6 +20,8 @@ CONTEXT_CELLS = 20_000_000
 """The rows round the most suspect findings are held in memory, up to this many cells."""
 POOL_ROWS = 600
 """Labels are proposed from among this many random rows, and as many with findings."""
+PROPOSED_IMAGES = 40
+IMAGE_SIDE = 512
 
 
 class Material(Protocol):
@@ -73,3 +77,18 @@ class TableMaterial:
             latent = np.zeros((len(pool), 1))
         latent = (latent - latent.mean(0)) / (np.sqrt(latent.var(0).sum()) + 1e-9)
         return cells.max(1), np.hstack([latent, cells])
+
+
+class ImageMaterial:
+    def __init__(self, outcome: ImageOutcome) -> None:
+        self._outcome, self._proposed = outcome, list[int]()
+
+    def exhibit(self, row: int, flagged: Collection[str]) -> dict[str, Any] | None:
+        return image_exhibit(self._outcome, row, IMAGE_SIDE)
+
+    def propose(self, labels: Mapping[int, bool], passed: Collection[int]) -> int | None:
+        # Each proposal is chosen to differ from those before it, so the list holds good as it is labelled.
+        seen = {*labels, *passed}
+        if seen.issuperset(self._proposed):
+            self._proposed = self._outcome.propose_labels(len(seen) + PROPOSED_IMAGES)
+        return next((row for row in self._proposed if row not in seen), None)

@@ -17,7 +17,7 @@ from unsmudge.decisions.standing import Standing
 from unsmudge.decisions.subjects import TableSubject
 from unsmudge.errors import UnsmudgeError
 from unsmudge.report.groups import grouped
-from unsmudge.review.material import Material, TableMaterial
+from unsmudge.review.material import ImageMaterial, Material, TableMaterial
 
 
 class Session:
@@ -68,7 +68,7 @@ class Session:
     @property
     def unwritten(self) -> bool:
         """Whether the output on disk differs from what the decisions now say."""
-        shown, written = ["applied", "text", "decision"], self.run.ledger
+        shown, written = ["text", "decision"], self.run.ledger
         return len(written) != len(self.ledger) or not self.ledger.select(shown).equals(written.select(shown))
 
     def check_refit(self) -> None:
@@ -101,8 +101,10 @@ class Session:
         self.groups, group_of = grouped(own)
         self.group_of = group_of.to_numpy()
         self._refresh()
-        assert isinstance(subject, TableSubject)
-        self.material: Material = TableMaterial(self.folder, subject, own, run.summary["rows"], self.labels)
+        if isinstance(subject, TableSubject):
+            self.material: Material = TableMaterial(self.folder, subject, own, run.summary["rows"], self.labels)
+        else:
+            self.material = ImageMaterial(subject.outcome)
 
     def _record(self, decision: Decision, indices: np.ndarray) -> None:
         assert (decision.action in LABELS) == (not len(indices))
