@@ -27,14 +27,30 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A page that fails its test on any script error or blocked resource."""
-    page, problems = browser.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda note: "Content Security Policy" in note.text and problems.append(note.text))
-    yield page
-    page.close()
+def new_page(browser):
+    """Makes pages that fail their test on any script error or blocked resource. `keys` types, and waits for all."""
+    context, problems = browser.new_context(), []
+
+    def new_page():
+        def keys(*pressed):
+            for key in pressed:
+                page.keyboard.press(key)
+            page.wait_for_selector("#view[aria-busy=false]:not(:has(.job))", timeout=120_000)
+
+        page = context.new_page()
+        page.keys = keys
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda note: "Content Security Policy" in note.text and problems.append(note.text))
+        return page
+
+    yield new_page
+    context.close()
     assert not problems
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture

@@ -8,16 +8,10 @@ import unsmudge
 MARKUP = '<img src=x onerror="window.ran=1">{{7*7}}'
 
 
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    page.wait_for_selector("#view[aria-busy=false]:not(:has(.job))", timeout=90_000)
-
-
 def edit(page, key, text):
     page.keyboard.press(key)
     page.fill("dialog[open] textarea", text)
-    press(page, "Enter")
+    page.keys("Enter")
 
 
 def changes(run):
@@ -30,11 +24,11 @@ def changes(run):
 def test_a_review_by_keyboard(page, run, serve):
     page.goto(serve(run))
     assert page.inner_text("#finding h2") == "NO → no"
-    press(page, "r")
+    page.keys("r")
     edit(page, "e", "never")
-    press(page, "Shift+A")
+    page.keys("Shift+A")
     assert page.inner_text("#message") == "✓ Accepted 3 findings."
-    press(page, "Shift+R", "u", "w")
+    page.keys("Shift+R", "u", "w")
     assert "with 4 of" in page.inner_text("#message")
     assert sorted(changes(run)) == [("NO", "never"), *[("NO", "no")] * 3]
 
@@ -59,13 +53,13 @@ def test_a_review_by_mouse(page, run, serve):
 def test_decisions_outlive_a_crash_and_an_unsaved_one_is_not_confirmed(page, run, command):
     process, url = command(run)
     page.goto(url)
-    press(page, "a", "a", "a")
+    page.keys("a", "a", "a")
     process.kill(), process.wait()
-    press(page, "a")
+    page.keys("a")
     assert "not saved" in page.inner_text("#message")
     page.goto(command(run)[1])
     assert "3 of" in page.inner_text("#counts")
-    press(page, "u", "w")
+    page.keys("u", "w")
     assert changes(run) == [("NO", "no")] * 2
 
 
@@ -75,29 +69,28 @@ def test_labels_are_proposed_and_a_refit_keeps_them_and_the_decisions(page, run,
     first_model = (run / "model.safetensors").read_bytes()
     page.goto(serve(run))
     edit(page, "Shift+E", "never")
-    press(page, "f")
+    page.keys("f")
     assert "at least one clean and one dirty" in page.inner_text("#message")
-    press(page, "t")
+    page.keys("t")
     asked = []
     for key in "dcsdc":
         asked.append(page.inner_text("h2"))
-        press(page, key)
+        page.keys(key)
     assert len(set(asked)) == 5 and page.inner_text("#labels") == "2 clean, 2 dirty"
     page.keyboard.press("f")
     page.wait_for_selector("progress")
-    press(page)
+    page.keys()
     assert "Refitted with 4 labels" in page.inner_text("#message")
     assert (run / "model.safetensors").read_bytes() != first_model
     assert changes(run) == [("NO", "never")] * 5
     assert json.loads((run / "summary.json").read_text())["run"]["options"]["settings"] == {"steps": 24}
 
 
-def test_a_page_left_open_from_before_a_write_decides_nothing(page, browser, run, serve):
-    url, other = serve(run), browser.new_page()
+def test_a_page_left_open_from_before_a_write_decides_nothing(page, new_page, run, serve):
+    url, other = serve(run), new_page()
     page.goto(url), other.goto(url)
-    press(other, "w")
-    other.close()
-    press(page, "a")
+    other.keys("w")
+    page.keys("a")
     assert "Nothing was decided" in page.inner_text("#message") and not (run / "decisions.jsonl").exists()
 
 
