@@ -140,6 +140,12 @@ def test_on_a_changed_input_only_harmless_decisions_hold_and_none_is_lost(shop):
     assert shop.clean().cleaned[10, "city"] == "Selma"
 
 
+def test_decisions_do_not_follow_a_file_that_is_read_another_way(shop):
+    shop.edit({10: {"suggestion": "Selma"}})
+    assert "Selma" not in shop.clean(header_line=0).cleaned.write_csv()
+    assert shop.clean().cleaned[10, "city"] == "Selma"
+
+
 def test_frames_are_edited_in_python_and_keep_their_type(shop, by_text, tmp_path):
     frame = shop.dirty.to_pandas().set_axis(range(1000, 1200))
     result = by_text(frame)

@@ -81,6 +81,14 @@ def test_a_review_starts_from_the_edits_in_findings_csv(run):
     assert not session.ledger["applied"].any()
 
 
+def test_an_old_findings_csv_that_a_crash_left_in_place_reverts_nothing(run):
+    session, old = Session(run), (run / "findings.csv").read_bytes()
+    session.decide("accept", [0])
+    session.write()
+    (run / "findings.csv").write_bytes(old)
+    assert Session(run).ledger["applied"].sum() == 1
+
+
 def test_a_decision_that_cannot_be_saved_does_not_count(run):
     session = Session(run)
     (run / "decisions.jsonl").mkdir()

@@ -52,11 +52,11 @@ def open_subject(folder: Path, run: Run, data: Any = None) -> TableSubject | Ima
             raise UnsmudgeError(f"The input of this run, {data}, is gone. If it has moved, give it with --input.")
     if run.summary["data"] == "table":
         table = TableSubject(open_table(data, run.origin.reading))
-        run.origin.confirm(table.fingerprint, table.label)
+        table.confirm(run.origin.fingerprint)
         return table
     fitted = load(folder).fitted
     images = ImageSubject(open_images(data, fitted.reader.layout))
-    run.origin.confirm(images.fingerprint, images.label)
+    images.confirm(run.origin.fingerprint)
     images.outcome = fitted.clean(images.images, run.summary["repair"])
     return images
 

@@ -52,14 +52,14 @@ class Judged:
         return _Overruled(self.found, self._decided) if self.decisions or self.notes else self.found
 
     def edited(self, findings: Any) -> "Judged":
-        self._confirm()
+        self.subject.confirm()
         edits = read_edits(findings, self._decided.ledger, self.subject.fingerprint)
         check_edits(edits, self.subject)
         return replace(self, decisions=[*self.decisions, *edits.decisions], notes=edits.notes)
 
     def write(self, folder: Path, save_model: Callable[[Path], None]) -> "Judged":
         """Decisions in `folder`, stored or typed into its `findings.csv`, are kept and followed."""
-        self._confirm()
+        self.subject.confirm()
         with holding(folder) if holds_run(folder) else nullcontext():
             log, edits = DecisionLog(folder), _pending(folder, self.subject)
             known = set(map(_identity, log.standing)) if self.decisions else set()
@@ -82,10 +82,6 @@ class Judged:
         ledger, protected = new_ledger(found.ledger), sorted(getattr(found, "protected", ()))
         run = Run(origin, found.summary, self._exhibits, found.findings.columns, protected, ledger)
         return Decided(run, self.subject, self.decisions, self.notes)
-
-    def _confirm(self) -> None:
-        if self.subject.paths:
-            Origin(self.input, self.subject.fingerprint).confirm(self.subject.measure(), self.subject.label)
 
 
 class _Overruled:
@@ -110,7 +106,7 @@ def publish(folder: Path, decided: Decided, save_model: Callable[[Path], object]
         page = pages.report(decided.summary, decided.ledger, run.origin.input, run.exhibits, folder)
         (draft / REPORT_FILE).write_text(page, "utf-8", "replace")
         save_model(draft / MODEL_FILE)
-        replace(run, ledger=decided.ledger).save(draft)
+        replace(run, ledger=decided.ledger).save(draft, folder)
         store()
 
 

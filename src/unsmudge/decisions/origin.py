@@ -32,13 +32,6 @@ class Origin:
     def reading(self) -> ReadOptions:
         return ReadOptions(**{name: self.options.get(name) for name in ReadOptions.__annotations__})
 
-    def confirm(self, fingerprint: str, label: str) -> None:
-        if fingerprint != self.fingerprint:
-            raise UnsmudgeError(
-                f"{label} has changed since the findings were made, so they may point at the wrong places. "
-                "Restore it, or clean it again."
-            )
-
 
 def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job) -> tuple[str | None, dict[str, Any]]:
     """The input and the options of a call to `clean` as JSON values that depend on no other file."""
@@ -84,6 +77,8 @@ def file_bytes(path: Path) -> Iterator[bytes]:
 
 def table_bytes(source: Source) -> Iterator[bytes]:
     """The bytes of its files or, for a table in memory, of its text."""
+    # Another sheet or header line makes another table of the same bytes.
+    yield json.dumps(source.details, sort_keys=True).encode()
     for path in source.paths:
         yield from file_bytes(path)
     if not source.paths:

@@ -35,12 +35,14 @@ class Run:
     protected: list[str]
     ledger: pl.DataFrame
 
-    def save(self, folder: Path) -> None:
-        """Call it after `findings.csv` is written, so that later edits to that file can be told."""
+    def save(self, draft: Path, folder: Path) -> None:
+        """Into the `draft` of `folder`, once it has its `findings.csv`, so that later edits to that can be told."""
         record = vars(self) | {"origin": asdict(self.origin), "version": FORMAT_VERSION}
-        record["written"] = fingerprint_of(file_bytes(folder / FINDINGS_FILE))
-        record.pop("ledger").write_parquet(folder / LEDGER_FILE)
-        (folder / RECORD_FILE).write_text(json.dumps(record))
+        # The old file counts too: if a crash or an open spreadsheet keeps it in place, it must not pass for edits.
+        files = (draft / FINDINGS_FILE, folder / FINDINGS_FILE)
+        record["written"] = [fingerprint_of(file_bytes(file)) for file in files if file.is_file()]
+        record.pop("ledger").write_parquet(draft / LEDGER_FILE)
+        (draft / RECORD_FILE).write_text(json.dumps(record))
 
 
 def holds_run(folder: Path) -> bool:
@@ -64,7 +66,7 @@ def open_run(folder: Path) -> tuple[Run, Edits]:
     if version > FORMAT_VERSION:
         raise UnsmudgeError(f"The run in {folder} was made by a newer unsmudge. Upgrade unsmudge.")
     findings = folder / FINDINGS_FILE
-    if not findings.is_file() or fingerprint_of(file_bytes(findings)) == written:
+    if not findings.is_file() or fingerprint_of(file_bytes(findings)) in written:
         return run, Edits([], [])
     return run, read_edits(findings, run.ledger, run.origin.fingerprint)
 

@@ -26,7 +26,23 @@ class Subject(ABC):
     @cached_property
     def fingerprint(self) -> str:
         """The fingerprint as it was first measured."""
+        self._measured_at = self._stamps()
         return self.measure()
+
+    def confirm(self, expected: str | None = None) -> None:
+        """Refuse data that has changed since it was first measured, or whose fingerprint is not the `expected` one."""
+        first = self.fingerprint
+        now = first if self._stamps() == self._measured_at else self.measure()
+        if now != (expected or first):
+            raise UnsmudgeError(
+                f"{self.label} has changed since the findings were made, so they may point at the wrong places. "
+                "Restore it, or clean it again."
+            )
+
+    def _stamps(self) -> list[tuple[int, int]]:
+        """While no file's size or time changes, there is no need to read it all again."""
+        files = (file for path in self.paths for file in (path.rglob("*") if path.is_dir() else [path]))
+        return [(file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
 
     @abstractmethod
     def check(self, cells: pl.DataFrame) -> None:

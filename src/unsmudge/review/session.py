@@ -80,7 +80,7 @@ class Session:
     def refit(self) -> str:
         """The run again, which picks up the stored labels and decisions as any rerun does."""
         self.check_refit()
-        self.run.origin.confirm(self.subject.measure(), self.subject.label)
+        self.subject.confirm()
         before = len(self.ledger)
         clean(self.run.origin.input, output=self.folder, **self.run.origin.options)
         self._load()

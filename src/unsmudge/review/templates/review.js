@@ -11,6 +11,7 @@ const POLL_MS = 250;
 let queue = Promise.resolve();
 let waiting = 0;
 let poll;
+let editPending = false;
 
 // Keys typed ahead wait their turn, so that each acts on what the one before it led to.
 function enqueue(task) {
@@ -70,7 +71,8 @@ function press(button) {
 
 view.addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  if (button) enqueue(() => press(button));
+  // The second half of a double click would decide the next group unseen.
+  if (button && !(event.detail > 1 && button.dataset.action.endsWith("-group"))) enqueue(() => press(button));
 });
 
 document.addEventListener("keydown", (event) => {
@@ -81,7 +83,8 @@ document.addEventListener("keydown", (event) => {
     }
     return;
   }
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  // What is typed for an editor that has yet to open is text, not commands.
+  if (editPending || event.ctrlKey || event.metaKey || event.altKey) return;
   // Shift, not the letter's case, widens a decision to its group: Caps Lock must not.
   const letter = /^[a-z]$/i.test(event.key);
   const key = !letter ? event.key : event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
@@ -90,7 +93,11 @@ document.addEventListener("keydown", (event) => {
     if (!(event.repeat && waiting)) enqueue(() => step(...MOVES[key]));
   } else if (letter && !event.repeat) {
     event.preventDefault();
-    enqueue(() => press(view.querySelector(`[data-key="${key}"]`)));
+    editPending = key.toLowerCase() === "e";
+    enqueue(() => {
+      if (key.toLowerCase() === "e") editPending = false;
+      return press(view.querySelector(`[data-key="${key}"]`));
+    });
   }
 });
 
