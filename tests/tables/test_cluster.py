@@ -7,7 +7,7 @@ from distributed import Client, LocalCluster
 
 from unsmudge import UnsmudgeError, progress
 from unsmudge.files import source
-from unsmudge.tables import cluster
+from unsmudge.tables import drivers
 
 
 def test_a_cluster_gives_one_process_findings_even_if_a_worker_dies(orders, cleaned_orders, monkeypatch):
@@ -30,7 +30,7 @@ def test_a_cluster_gives_one_process_findings_even_if_a_worker_dies(orders, clea
 
 
 def test_an_unreachable_scheduler_is_named_before_any_training(orders, by_text, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(drivers, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         with pytest.raises(UnsmudgeError, match="No Dask scheduler answers at"):

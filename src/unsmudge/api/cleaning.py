@@ -24,7 +24,7 @@ from unsmudge.files.source import ReadOptions, distinct_names
 from unsmudge.files.tables import open_table
 from unsmudge.findings import REPAIRS, Repair
 from unsmudge.models import registry
-from unsmudge.tables import fitting
+from unsmudge.tables import drivers, fitting
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.options import TableOptions, positions_of, require
 from unsmudge.tables.outcome import TableOutcome
@@ -52,7 +52,11 @@ class Result:
         if not self._inputs:
             findings = findings.drop("line", strict=False)
         if self._library == "pandas":
-            return findings.to_pandas()
+            # Columns keep their own labels, so that `frame.loc` takes them, unless labels repeat.
+            names, frame = self._judged.found.source.names, findings.to_pandas()
+            if len({*map(str, names)}) == len(names) and not all(isinstance(name, str) for name in names):
+                frame["column"] = frame["column"].map({str(name): name for name in names}.get)
+            return frame
         return findings.to_arrow() if self._library == "pyarrow" else findings
 
     @property
@@ -166,6 +170,7 @@ def clean(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     using: Cleaner | PathLike | None = None,
+    scheduler: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     header_line: int | None = None,
@@ -190,6 +195,7 @@ def clean(
         settings: Changes to the model's settings.
         seed: The same data and seed give the same result.
         using: A fitted `Cleaner` or its file, to check `data` without training.
+        scheduler: The address of a Dask scheduler, whose workers then judge a table's rows.
         separator, encoding, header_line, sheet: How to read a file, where what is inferred is wrong.
         decimal, day_order: "." or ",", and "dmy", "mdy" or "ymd", where values could be read two ways.
     """
@@ -215,12 +221,17 @@ def clean(
         _check_job(cleaner, data)
         _refuse({"trusted": trusted, "settings": settings, "model": model != "auto"}, _HAS_ITS_OWN)
     if holds_images(data):
-        _refuse(vars(options) | vars(reading), "Images take no {}, which is for tables. Leave that out.")
+        _refuse(
+            vars(options) | vars(reading) | {"scheduler": scheduler},
+            "Images take no {}, which is for tables. Leave that out.",
+        )
         return _clean_images(data, repair, output, cleaner, keywords)
 
     source = open_table(data, reading)
     if output is not None:
         check_output(Path(output), (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
+    if scheduler is not None:
+        drivers.check_scheduler(scheduler)
     labels = read_labels(trusted, sys.maxsize)
     subject = TableSubject(source)
     reviewed = stored_labels(output, subject, labels)
@@ -234,7 +245,7 @@ def clean(
     names = distinct_names(source.names)
     protected = [names[position] for name in options.protect for position in require(name, source.names)]
     trusted_clean = [row for row, dirty in labels.items() if not dirty]
-    outcome = TableOutcome(cleaner.fitted, source, repair, using is not None, protected, trusted_clean)
+    outcome = TableOutcome(cleaner.fitted, source, repair, using is not None, protected, trusted_clean, scheduler)
     result = Result(Judged(outcome, subject, *recorded(keywords, labels, "tables")), cleaner, data, source.paths)
     return result if output is None else result.write(output)
 

@@ -49,6 +49,9 @@ def command(
     fail_above: Annotated[
         str | None, Option(metavar="SHARE", help="Exit 1 if a larger share of rows has findings, as 0.05 or 5%.")
     ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Spread the judging of a table over a Dask cluster.")
+    ] = None,
     separator: options.Separator = None,
     encoding: options.Encoding = None,
     header_line: options.HeaderLine = None,
@@ -77,6 +80,7 @@ def command(
             settings=assignments("--set", settings),
             seed=seed,
             using=using,
+            scheduler=scheduler,
             separator=separator,
             encoding=encoding,
             header_line=header_line,

@@ -35,7 +35,8 @@ class Origin:
 
 def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job) -> tuple[str | None, dict[str, Any]]:
     """The input and the options of a call to `clean` as JSON values that depend on no other file."""
-    options = {name: value for name, value in keywords.items() if name not in ("data", "output")}
+    # A refit must not reach for a scheduler that the user hasn't named again.
+    options = {name: value for name, value in keywords.items() if name not in ("data", "output", "scheduler")}
     options["trusted"] = in_words(labels)
     options["using"] = options["using"] is not None
     options["kinds"] = {str(name): kind for name, kind in (options["kinds"] or {}).items()}

@@ -16,6 +16,9 @@ class DaskTable(Source):
         self._lengths: list[int] = []
         super().__init__("The table", self._first.names, self._first.storage)
 
+    def dtype(self, position: int) -> pl.DataType:
+        return self._first.dtype(position)
+
     def chunks(self) -> Iterator[Chunk]:
         lengths: list[int] = []
         for partition in self.frame.to_delayed():

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.dask_frame import DaskTable
 from unsmudge.files.delimited import DelimitedFile
 from unsmudge.files.frames import ArrowTable, NumPyTable, PandasTable, PolarsTable
 from unsmudge.files.json_lines import JsonLinesFile
@@ -28,6 +29,8 @@ def open_table(data: Any, options: ReadOptions | None = None) -> Source:
     library = type(data).__module__.partition(".")[0]
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return PolarsTable(data.lazy().collect())
+    if hasattr(data, "npartitions") and hasattr(data, "columns"):
+        return DaskTable(data)
     if hasattr(data, "isetitem"):
         return PandasTable(data)
     if library == "pyarrow" and hasattr(data, "set_column"):

@@ -17,6 +17,7 @@ from unsmudge.files.images import ImageSet, Repairs
 from unsmudge.findings import FINDING_PROBABILITY, Repair
 from unsmudge.images import proposals
 from unsmudge.images.reading import CERTAIN, Reader, runs
+from unsmudge.models import registry
 from unsmudge.models.imagery import Cause
 from unsmudge.progress import track
 
@@ -140,6 +141,7 @@ class ImageOutcome:
         return {
             "data": "images",
             "model": self._model_name,
+            "device": registry.device(),
             "repair": self._repair,
             "rows": images.count,
             "layout": str(images.layout),

@@ -155,7 +155,8 @@ class FittedMaskedVAE:
             # A wrong number still says a little about the true one, which is more often near it than far.
             gap = scale.warp.standardise(values) - scale.warp.standardise(cells[rows, column, None])
             mass *= (1 + np.nan_to_num(gap / 10) ** 2) ** -2.5
-            verdict.estimate[rows, column] = (values * (mass / mass.sum(1, keepdims=True))).sum(1)
+            mean = (values * (mass / mass.sum(1, keepdims=True))).sum(1)
+            verdict.estimate[rows, column] = mean.clip(verdict.low[rows, column], verdict.high[rows, column])
 
     def _replace_categories(
         self, verdict: Verdict, cells: np.ndarray, outputs: list[np.ndarray], wanted: np.ndarray

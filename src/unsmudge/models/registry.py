@@ -58,6 +58,13 @@ def entry_of(model: Any, job: Job) -> Entry:
     raise UnsmudgeError(f"{problem}. The models for {job} are: {usable}.")
 
 
+def device() -> str:
+    """Where models run: "cpu", or the name of an accelerator."""
+    import jax
+
+    return str(jax.devices()[0].device_kind)
+
+
 def _like(default: Any, key: str, given: Any) -> Any:
     """`given`, which may be command-line text, in the type of the setting's default. None stands for a number."""
     value = given

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from unsmudge.files.source import CHANGES, Chunk, Source, distinct_names
+from unsmudge.files.typed import from_text
 from unsmudge.findings import FINDING_PROBABILITY, Repair
 from unsmudge.models import registry
 from unsmudge.progress import track
-from unsmudge.tables import posterior
+from unsmudge.tables import drivers, posterior
 from unsmudge.tables.cleaner import Judgement, TableCleaner
 from unsmudge.tables.excerpt import Excerpt
 from unsmudge.tables.notes import Survey
@@ -34,6 +35,7 @@ class TableOutcome:
         saved_model: bool,
         protect: list[str],
         trusted_clean: list[int],
+        scheduler: str | None = None,
     ) -> None:
         self.cleaner, self.source, self.repair, self.saved_model = cleaner, source, repair, saved_model
         self.positions, self.names = cleaner.locate(source), distinct_names(source.names)
@@ -41,7 +43,7 @@ class TableOutcome:
         self._survey, self.excerpt = Survey(cleaner), Excerpt(len(self.names))
         found, scores = [pl.DataFrame(schema=_FOUND)], [np.empty(0, np.float32)]
         self._probabilities: list[np.ndarray] | None = []
-        for chunk, text, judgement in self._judge():
+        for chunk, text, judgement in self._judge(scheduler=scheduler):
             self._survey.add(chunk.text, text)
             found.append(
                 self._located(chunk, text, judgement.cells.filter(pl.col("probability") >= FINDING_PROBABILITY))
@@ -125,6 +127,7 @@ class TableOutcome:
             "data": "table",
             "file": self.source.details,
             "model": registry.entry_of(cleaner.settings, "tables").name,
+            "device": registry.device(),
             "repair": self.repair,
             "rows": rows,
             "findings": len(findings),
@@ -152,10 +155,11 @@ class TableOutcome:
     def write(self, folder: Path) -> None:
         self.source.write(folder / f"cleaned{self.source.extension}", self.changes)
 
-    def _judge(self, every_cell: bool = False) -> Iterator[tuple[Chunk, list[pl.Series], Judgement]]:
-        for chunk in track(self.source.chunks(), "Checking", None):
-            text = chunk.text[:, self.positions].get_columns()
-            yield chunk, text, self.cleaner.judge(text, every_cell)
+    def _judge(
+        self, every_cell: bool = False, scheduler: str | None = None
+    ) -> Iterator[tuple[Chunk, list[pl.Series], Judgement]]:
+        work = ((chunk, chunk.text[:, self.positions].get_columns()) for chunk in self.source.chunks())
+        return track(drivers.judge_all(self.cleaner, work, every_cell, scheduler), "Checking", None)
 
     def _located(self, chunk: Chunk, text: list[pl.Series], cells: pl.DataFrame) -> pl.DataFrame:
         """Judged cells with their text, and their place in the whole table."""
@@ -164,7 +168,10 @@ class TableOutcome:
             rows, position = part["row"].to_numpy(), self.positions[own]
             value = text[own].gather(rows) + ""  # a copy, which doesn't keep the whole chunk alive
             protected = self.names[position] in self.protected or self.cleaner.columns[own].name in self.protected
+            # A replacement that the column's type can't hold, such as 300 among bytes, is no repair.
+            held = from_text(part["suggestion"], self.source.dtype(position)).is_not_null()
             located = part.with_columns(
+                sure=pl.col("sure") & (held | (pl.col("suggestion") == "")),
                 row=pl.col("row") + chunk.start,
                 position=position,
                 value=value,

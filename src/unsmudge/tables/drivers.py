@@ -1,9 +1,11 @@
-"""Spreads the judging of chunks over a Dask cluster. The results are those of one process, in the same order."""
+"""Runs the judging of chunks in this process or on a Dask cluster. Both give the same results, in the same order."""
 
 import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
 import polars as pl
@@ -35,20 +37,40 @@ def connected(address: str) -> Iterator[Any]:
         yield client
 
 
-def judge_on(
-    address: str, cleaner: TableCleaner, work: Iterable[tuple[Tag, list[pl.Series]]], every_cell: bool
+def check_scheduler(address: str) -> None:
+    """Fail now, before any training, if the cluster could not be used."""
+    with connected(address):
+        pass
+
+
+def judge_all(
+    cleaner: TableCleaner, work: Iterable[tuple[Tag, list[pl.Series]]], every_cell: bool, scheduler: str | None
 ) -> Iterator[tuple[Tag, list[pl.Series], Judgement]]:
-    """Judge each piece of `work`, with only a few on their way at any time."""
-    with connected(address) as client:
+    """Judge each piece of `work`, on the cluster of a `scheduler` or else here."""
+    if scheduler is None:
+        # With two chunks under way, the network runs on one while Python works on the other.
+        with ThreadPoolExecutor(2) as threads:
+            yield from _in_order(lambda text: threads.submit(cleaner.judge, text, every_cell), work, 1)
+        return
+    with connected(scheduler) as client:
         # Tasks carry their own input, so that the scheduler can run them again if a worker dies.
         shared = client.submit(_restore, _Sealed(cleaner.state()), key=f"unsmudge-model-{uuid.uuid4().hex}")
-        waiting: deque[tuple[Tag, list[pl.Series], Any]] = deque()
-        for tag, text in work:
-            waiting.append((tag, text, client.submit(_judge, shared, _Sealed(text), every_cell, pure=False)))
-            while len(waiting) > len(client.nthreads()) + 1:
-                first, first_text, future = waiting.popleft()
-                yield first, first_text, future.result()
-        for tag, text, future in waiting:
+        ahead = len(client.nthreads()) + 1
+        yield from _in_order(
+            lambda text: client.submit(_judge, shared, _Sealed(text), every_cell, pure=False), work, ahead
+        )
+
+
+def _in_order(
+    submit: Callable[[list[pl.Series]], Any], work: Iterable[tuple[Tag, list[pl.Series]]], ahead: int
+) -> Iterator[tuple[Tag, list[pl.Series], Judgement]]:
+    """Only `ahead` pieces are read before their turn, which bounds the memory."""
+    waiting: deque[tuple[Tag, list[pl.Series], Any]] = deque()
+    for piece in chain(work, [None] * ahead):
+        if piece:
+            waiting.append((*piece, submit(piece[1])))
+        if len(waiting) > (ahead if piece else 0):
+            tag, text, future = waiting.popleft()
             yield tag, text, future.result()
 
 
