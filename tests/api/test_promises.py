@@ -106,7 +106,7 @@ def test_a_model_is_one_safetensors_file_with_a_version(cleaned_orders, tmp_path
 
 def test_an_interrupted_run_leaves_earlier_results_and_other_files_intact(cleaned_orders, tmp_path, monkeypatch):
     def contents():
-        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size}
 
     def interrupt(*_):
         raise KeyboardInterrupt

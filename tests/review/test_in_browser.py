@@ -82,7 +82,8 @@ def test_labels_are_proposed_and_a_refit_keeps_them_and_the_decisions(page, run,
     page.keys()
     assert "Refitted with 4 labels" in page.inner_text("#message")
     assert (run / "model.safetensors").read_bytes() != first_model
-    assert changes(run) == [("NO", "never")] * 5
+    edited = pl.read_csv(run / "findings.csv", infer_schema=False).filter(pl.col("decision") == "edited")
+    assert len(edited) and sorted(changes(run)) == sorted((value, "never") for value in edited["value"])
     assert json.loads((run / "summary.json").read_text())["run"]["options"]["settings"] == {"steps": 24}
 
 

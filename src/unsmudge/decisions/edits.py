@@ -114,7 +114,7 @@ def _without_spreadsheet_changes(both: pl.DataFrame, notes: list[str]) -> pl.Dat
     )
     pairs = changed.select("suggestion", "typed").drop_nulls().unique(maintain_order=True)
     orders = spreadsheet.day_orders([*values.head(300).rows(), *pairs.head(300).rows()])
-    resaved = {pair for pair in pairs.iter_rows() if spreadsheet.is_resaved(*pair, orders)}
+    resaved = {pair for pair in pairs.iter_rows() if spreadsheet.is_resaved(pair[0], pair[1], orders)}
     edited, typed = [], []
     for suggestion, read, value, place in changed.select("suggestion", "typed", "value", "place").iter_rows():
         literal = None if (suggestion, read) in resaved else _IN_QUOTES.fullmatch((read or "").strip())

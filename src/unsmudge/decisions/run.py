@@ -37,10 +37,10 @@ class Run:
 
     def save(self, draft: Path, folder: Path) -> None:
         """Into the `draft` of `folder`, once it has its `findings.csv`, so that later edits to that can be told."""
-        record = vars(self) | {"origin": asdict(self.origin), "version": FORMAT_VERSION}
+        record: dict[str, Any] = vars(self) | {"origin": asdict(self.origin), "version": FORMAT_VERSION}
         # The old file counts too: if a crash or an open spreadsheet keeps it in place, it must not pass for edits.
         files = (draft / FINDINGS_FILE, folder / FINDINGS_FILE)
-        record["written"] = [fingerprint_of(file_bytes(file)) for file in files if file.is_file()]
+        record["written"] = sorted({fingerprint_of(file_bytes(file)) for file in files if file.is_file()})
         record.pop("ledger").write_parquet(draft / LEDGER_FILE)
         (draft / RECORD_FILE).write_text(json.dumps(record))
 

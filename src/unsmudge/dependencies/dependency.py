@@ -87,11 +87,13 @@ class Dependency:
         )
         cluster = exception & (counts > 1) & (late | (last < first[best]) | (3 * counts >= counts[best]))
         excused = exception & (np.bincount(where, _set_apart(exception[where], rows, codes, dependent), len(pairs)) > 0)
+        soft = False
         if ordered and len(groups) > 2 and (np.diff(pairs[usual] % sizes[-1]) == 0).mean() >= 0.4:
             # Where bands of a quantity go with a value, rows at the edge of a band can fall either way.
             beside = usual[(member[:, None] + [-2, -1, 1, 2]).clip(0, len(groups) - 1)]
             at_edge = exception & (pairs[beside] % sizes[-1] == pairs[:, None] % sizes[-1]).any(1)
-            excused |= exception if counts[at_edge].sum() > 0.5 * counts[exception].sum() else at_edge
+            soft = counts[at_edge].sum() > max(0.5 * counts[exception].sum(), 2)
+            excused |= at_edge
         cluster &= ~excused
         counts_in_doubt = counts * (exception & ~excused)
         for _ in range(3):
@@ -102,6 +104,7 @@ class Dependency:
             cluster |= (counts_in_doubt > 1) & (as_many < 0.05 / max(exception.sum(), 1))
         by_chance = (gammainc(2, expected) / gammainc(1, expected))[exception].sum()
         clusters = max(cluster.sum(), (counts_in_doubt > 1).sum() - by_chance - 2 * np.sqrt(by_chance))
+        clusters = max(clusters, soft * len(groups))
         looseness = (clusters + 0.1) / (np.log(totals / 1.5).clip(0).sum() + 1)
         by_right = looseness * (totals > 1).sum()
         stray = counts_in_doubt[~cluster].sum() - by_right
@@ -201,6 +204,8 @@ class Dependency:
             unseen = self.fill_odds[at]
         else:
             unseen = np.minimum(self.error_rate * self.counts[usual] / self.looseness, self.counts[usual] ** 6.0 - 0.1)
+        if not self.stated and (self.odds == 0).sum() > len(self.groups):
+            unseen = np.minimum(unseen, 9)  # this table has true exceptions, and here may be one more
         odds = np.where(unknown, self.fill_odds[at], np.where(pair >= 0, self.odds[pair], unseen)) * (at >= 0)
         support = (self.counts[usual] - (value == expected)) * (at >= 0)
         return Check(expected, support, odds, self.late[pair] | (pair < 0))

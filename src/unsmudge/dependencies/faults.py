@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import logsumexp
+from scipy.special import bdtrc, logsumexp
 
 from unsmudge.channels.hypotheses import gathered, hypotheses
 from unsmudge.channels.slips import SLIPS
@@ -225,16 +225,15 @@ def _stuck(cells: Cells, clean: np.ndarray, dirty: np.ndarray) -> list[Fault]:
             by_chance=float(by_chance),
         )
         # The labels must tell too: columns that merely depend on each other also occur together.
-        labelled = (
-            together[dirty].sum() >= 2 and not together[clean].any() and together[dirty].mean() > 1.3 * together.mean()
-        )
+        labelled = not together[clean].any() and bdtrc(together[dirty].sum() - 1, len(dirty), together.mean()) < 0.03
         return float(labelled * together[dirty].sum() * np.log(together.mean() / by_chance + 1e-9)), fault, together
 
     found: list[Fault] = []
     groups = [(cell,) for cell in ranked] + [pair for pair in combinations(ranked, 2) if pair[0][0] != pair[1][0]]
     explained = np.zeros(cells.rows, bool)
     for evidence, fault, together in sorted(map(candidate, groups), key=lambda scored: -scored[0]):
-        if evidence >= LEAST_EVIDENCE and (together & ~explained)[dirty].sum() >= 2 and len(found) < MOST_FAULTS:
+        fresh = (together & ~explained)[dirty].sum() >= 2 and len(found) < MOST_FAULTS
+        if evidence >= LEAST_EVIDENCE and fresh and _stands_out(cells, fault, together):
             # Other columns may be stuck along with these.
             group = tuple(
                 cell for cell in ranked if shared[cell][together].mean() > 0.97 and not shared[cell][clean].all()
@@ -242,6 +241,14 @@ def _stuck(cells: Cells, clean: np.ndarray, dirty: np.ndarray) -> list[Fault]:
             found.append(candidate(group)[1] if len(group) > len(fault.positions) else fault)
             explained |= together
     return found
+
+
+def _stands_out(cells: Cells, fault: Fault, together: np.ndarray) -> bool:
+    """Whether these values are far commoner than any others. A product and its price go together, but so do all."""
+    others = pl.DataFrame([cells.keys(at).alias(str(at)) for at in fault.positions]).filter(~together).drop_nulls()
+    return len(fault.positions) == 1 or together.sum() >= 2 * others.group_by(pl.all()).len()["len"].to_numpy().max(
+        initial=0
+    )
 
 
 def _neighbourly_share(cells: Cells, position: int, key: str) -> float:

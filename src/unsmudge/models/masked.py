@@ -132,14 +132,18 @@ class _Lessons:
         self.settings, self.cells, self.layout = settings, cells, layout
         self.trusted_clean = labels == 0
         self.rates = ErrorRates()
-        self.suspicion = np.zeros(cells.shape, np.float32)
+        self.apart = np.zeros(cells.shape, bool)
         for column in layout.numbers:
-            self.suspicion[:, column] = 0.999 * _beyond_a_gap(cells[:, column]) * ~self.trusted_clean
+            self.apart[:, column] = _beyond_a_gap(cells[:, column]) & ~self.trusted_clean
+        self.suspicion = 0.999 * self.apart
         self.log_clean = np.full(cells.shape, np.nan, np.float32)
         self.scales: list[NumberScale] = []
         self.pending: deque[tuple[np.ndarray, np.ndarray]] = deque()
         self.rescale()
-        self.log_error = self.encoded.log_noise + np.float32(np.log(FIRST_ODDS * min(len(cells) / AMPLE_ROWS, 1)))
+        self._expect_errors(FIRST_ODDS * min(len(cells) / AMPLE_ROWS, 1))
+
+    def _expect_errors(self, odds: np.ndarray | float) -> None:
+        self.log_error = self.encoded.log_noise + np.log(np.where(self.apart, 10, odds), dtype=np.float32)
 
     def rescale(self) -> None:
         """Fit each column's scale to the cells that are believed clean."""
@@ -165,7 +169,7 @@ class _Lessons:
         if rescale:
             self.rescale()
         caution = np.where(self.layout.sizes == 0, self.settings.caution, np.sqrt(self.settings.caution))
-        self.log_error = self.encoded.log_noise + np.log(prior_odds * caution, dtype=np.float32)
+        self._expect_errors(prior_odds * caution)
 
     def batches(self, rng: np.random.Generator, size: int, steps: int) -> Iterator[tuple[np.ndarray, ...]]:
         settings, warm_up = self.settings, min(WARM_UP, steps // 2)

@@ -51,7 +51,7 @@ def _plot(column: Column, sample: pl.Series, suspects: pl.Series) -> dict[str, A
         return None
     if isinstance(column, Quantity) and column.high > column.low:
         ends = np.array([column.low, column.high])
-        plot = _histogram(column.read(present), column.read(doubted), *ends, column.step)
+        plot = _histogram(column.read(present), column.read(doubted), column.low, column.high, column.step)
         return about | plot | {"ends": [text[:LONGEST] for text in column.write(ends)]} | _elsewhere(plot, suspects)
     if column.kind in ("identifier", "text"):
         lengths, odd = (text.str.len_chars().to_numpy().astype(float) for text in (present, doubted))
@@ -61,7 +61,7 @@ def _plot(column: Column, sample: pl.Series, suspects: pl.Series) -> dict[str, A
     common = _commonest(present).head(COMMON_VALUES)
     marked = dict(_commonest(doubted.filter(doubted.is_in(common["text"].implode()))).iter_rows())
     bars = [(text[:LONGEST], count / len(sample), marked.get(text, 0)) for text, count in common.iter_rows()]
-    others = 1 - common["count"].sum() / len(present)
+    others = 1 - int(common["count"].sum()) / len(present)
     return about | {
         "bars": bars,
         "others": others * (1 - about["missing"]),
