@@ -105,5 +105,5 @@ def test_a_model_learns_to_find_and_repair_errors_among_missing_values(model):
     assert (verdict.probability[:15, 0] > 0.5).mean() > 0.9
     assert (verdict.probability[30:] > 0.5).mean() < 0.01
     if isinstance(model, MaskedVAE):
-        assert verdict.estimate[:15, 0] == pytest.approx(truth[:15, 0], abs=1)
+        assert np.abs(verdict.estimate[:15, 0] - truth[:15, 0]).mean() < 0.5
         assert verdict.estimate[15:30, 1].tolist() == truth[15:30, 1].tolist()
