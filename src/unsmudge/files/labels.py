@@ -1,16 +1,13 @@
 """Trusted labels: the few rows or images that a person has called clean or dirty."""
 
-import csv
-import io
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.tables import open_table
 
 Trusted = Mapping[Any, str] | str | PathLike[str]
 """A CSV file with the columns `row` (or `file`) and `label`, or a mapping from row or file to label."""
@@ -51,33 +48,19 @@ def read_labels(trusted: Trusted | None, rows: int, names: Sequence[str] | None 
 
 def _file_entries(path: Path) -> Iterator[tuple[str, Any, str]]:
     """The place, the row or file, and the label of each line that has a label."""
-    try:
-        text = _decode(path.read_bytes())
-    except OSError as error:
-        raise UnsmudgeError(f"Cannot read the labels in {path}: {error.strerror}.") from None
-    first_line = text.lstrip().partition("\n")[0]
-    lines = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=first_line.count))
-    try:
-        header = [name.strip().lower() for name in next(filter(None, lines), [])]
-        if "label" not in header or not {"row", "file"} & set(header):
-            raise UnsmudgeError(f"{path} needs the columns row (or file) and label, but starts {first_line[:60]!r}.")
-        for fields in lines:
-            line = dict(zip(header, (field.strip() for field in fields), strict=False))
+    if not path.is_file():
+        raise UnsmudgeError(f"Cannot read the labels in {path}: no such file.")
+    table = open_table(path)
+    header = [str(name).strip().lower() for name in table.names]
+    if "label" not in header or not {"row", "file"} & set(header):
+        raise UnsmudgeError(f"{path} needs the columns row (or file) and label, but has {', '.join(header)[:60]!r}.")
+    for chunk in table.chunks():
+        for at, fields in enumerate(chunk.text.iter_rows()):
+            line = dict(zip(header, ((field or "").strip() for field in fields), strict=True))
             # A blank label is a line that nobody has got to yet, as in a list of proposals filled in halfway.
-            if line.get("label"):
-                key = Path(line["file"]) if line.get("file") else line.get("row", "")
-                yield f"{path}, line {lines.line_num}", key, line["label"]
-    except csv.Error as error:
-        raise UnsmudgeError(f"{path}, line {lines.line_num}: {error}. Save the labels as CSV.") from None
-
-
-def _decode(content: bytes) -> str:
-    for encoding in ("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "cp1252"):
-        try:
-            return content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return str(from_bytes(content).best() or "")
+            if line["label"]:
+                place = f"row {chunk.start + at}" if chunk.lines is None else f"line {chunk.lines[at]}"
+                yield f"{path}, {place}", Path(line["file"]) if line.get("file") else line.get("row", ""), line["label"]
 
 
 def _row_numbered(place: str, key: Any, rows: int) -> int:
