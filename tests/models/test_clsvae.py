@@ -5,7 +5,6 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, log_softmax
 from sklearn.metrics import average_precision_score
 
-from unsmudge.errors import UnsmudgeError
 from unsmudge.models.clsvae import CLSVAE, Batch, judge
 from unsmudge.models.observation import Observation
 
@@ -66,8 +65,3 @@ def test_it_learns_to_find_and_undo_a_recurring_fault_in_rows_with_gaps():
     judgement = judge(Observation(12), weights, rows)
     assert average_precision_score(is_dirty, judgement.dirty_log_odds) > 0.98
     assert np.square(judgement.repair - truth)[is_dirty, :3].mean() < 0.1 * np.square(rows - truth)[is_dirty, :3].mean()
-
-
-def test_it_needs_labels():
-    with pytest.raises(UnsmudgeError, match="--trusted"):
-        CLSVAE().learn(Observation(2), np.zeros((5, 2)), {}, seed=0)

@@ -36,6 +36,7 @@ def fit(
     images = open_images(data)
     labels = read_labels(trusted, images.count, images.names)
     configured: ImageModel = registry.resolve(model, "images", settings)
+    registry.check_labels(configured, "images", labels)
     rows, pixels = _draw_sample(images, labels, configured.most_images, np.random.default_rng(seed))
     scale = Scale.of(pixels)
     # Half precision still tells all 8-bit values apart.

@@ -17,8 +17,8 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
-from unsmudge.errors import UnsmudgeError
 from unsmudge.models import likelihoods
+from unsmudge.models.checks import check_chance, check_positive
 from unsmudge.models.layers import Weights, mlp, new_mlp
 from unsmudge.models.observation import Observation
 from unsmudge.models.training import in_chunks, shuffled_batches, train
@@ -70,16 +70,11 @@ class CLSVAE:
     correlation_ramp: float = 0.5
 
     def __post_init__(self) -> None:
-        if not 0 < self.alpha < 1:
-            raise UnsmudgeError(f"Setting alpha cannot be {self.alpha}. Give a value between 0 and 1.")
-        for name in ("epochs", "batch_size", "clean_size", "dirty_size", "clean_deviation", "dirty_deviation"):
-            if getattr(self, name) <= 0:
-                raise UnsmudgeError(f"Setting {name} cannot be {getattr(self, name)}. Give a value above 0.")
+        check_chance(self, "alpha")
+        check_positive(self, "epochs", "batch_size", "clean_size", "dirty_size", "clean_deviation", "dirty_deviation")
 
     def learn(self, observation: Observation, rows: np.ndarray, labels: Mapping[int, bool], seed: int) -> Weights:
         """Train on `rows`. `labels` says of each trusted row whether it is dirty."""
-        if not labels:
-            raise UnsmudgeError("Model clsvae needs a few clean and dirty labels. Pass --trusted, or use model auto.")
         rng = np.random.default_rng(seed)
         steps_an_epoch = math.ceil(len(rows) / self.batch_size)
         return train(
@@ -129,18 +124,28 @@ class CLSVAE:
     def _batches(
         self, rows: np.ndarray, labels: Mapping[int, bool], steps_an_epoch: int, rng: np.random.Generator
     ) -> Iterator[Batch]:
-        trusted = np.zeros((2, len(rows)), np.float32)
-        trusted[np.array(list(labels.values()), int), list(labels)] = 1
+        trusted = trusted_rows(labels, len(rows))
         dirty_weight = np.float32(max(1, trusted[0].sum() / max(1, trusted[1].sum())))
         for step, chosen in enumerate(shuffled_batches(rng, len(rows), self.batch_size)):
             noise = rng.standard_normal((len(chosen), self.clean_size + 2 * self.dirty_size), np.float32)
-            kl_weight, share = (self._ramp(step // steps_an_epoch, r) for r in (self.kl_ramp, self.correlation_ramp))
+            kl_weight, share = (
+                ramp(step // steps_an_epoch, self.warm_up_epochs, rise, self.epochs)
+                for rise in (self.kl_ramp, self.correlation_ramp)
+            )
             clean, dirty = trusted[:, chosen]
             yield Batch(rows[chosen], clean, dirty, noise, dirty_weight, kl_weight, self.correlation_penalty * share)
 
-    def _ramp(self, epoch: int, share: float) -> np.float32:
-        length = max(1.0, share * (self.epochs - self.warm_up_epochs))
-        return np.float32(np.clip((epoch - self.warm_up_epochs) / length, 0, 1))
+
+def trusted_rows(labels: Mapping[int, bool], rows: int) -> np.ndarray:
+    """(2, rows): 1 for the rows labelled clean, then 1 for those labelled dirty."""
+    trusted = np.zeros((2, rows), np.float32)
+    trusted[np.array(list(labels.values()), int), list(labels)] = 1
+    return trusted
+
+
+def ramp(epoch: int, warm_up: int, share: float, epochs: int) -> np.float32:
+    """0 during the warm-up, then rising to 1 over a `share` of the remaining epochs."""
+    return np.float32(np.clip((epoch - warm_up) / max(1.0, share * (epochs - warm_up)), 0, 1))
 
 
 def encode(weights: Weights, name: str, rows: Array) -> tuple[Array, Array]:

@@ -17,3 +17,10 @@ class ImageCLSVAE(CLSVAE, WholeImageModel):
 
     def judge(self, observation: Observation, weights: Weights, rows: np.ndarray) -> Judgement:
         return judge(observation, weights, rows)
+
+
+@dataclass(frozen=True)
+class ImageCLSVAENoDC(ImageCLSVAE):
+    """Without the penalty on the distance correlation (eq. 4.13)."""
+
+    correlation_penalty: float = 0.0

@@ -17,6 +17,7 @@ class Entry:
     job: Job
     module: str
     class_name: str
+    needs_labels: bool = False
 
     def load(self) -> Any:
         return getattr(importlib.import_module(f"unsmudge.models.{self.module}"), self.class_name)
@@ -24,9 +25,23 @@ class Entry:
 
 MODELS = (
     Entry("auto", "tables", "masked", "MaskedVAE"),
+    Entry("vae", "tables", "vae", "VAE"),
+    Entry("vae-l2", "tables", "vae", "VAEL2"),
     Entry("rvae", "tables", "rvae", "RVAE"),
+    Entry("rvae-avi", "tables", "rvae_avi", "RVAEAVI"),
+    Entry("deep-rpca", "tables", "deep_rpca", "DeepRPCA"),
+    Entry("condpred", "tables", "condpred", "CondPred"),
+    Entry("clsvae", "tables", "clsvae_tables", "TableCLSVAE", needs_labels=True),
     Entry("auto", "images", "marks.model", "MarkModel"),
-    Entry("clsvae", "images", "clsvae_images", "ImageCLSVAE"),
+    Entry("clsvae", "images", "clsvae_images", "ImageCLSVAE", needs_labels=True),
+    Entry("clsvae-nodc", "images", "clsvae_images", "ImageCLSVAENoDC", needs_labels=True),
+    Entry("vae", "images", "vae_images", "ImageVAE"),
+    Entry("vae-l2", "images", "vae_images", "ImageVAEL2"),
+    Entry("rvae", "images", "rvae_images", "ImageRVAE"),
+    Entry("cvae", "images", "cvae", "CVAE", needs_labels=True),
+    Entry("m2", "images", "m2", "M2", needs_labels=True),
+    Entry("vaegmm", "images", "m2", "VAEGMM", needs_labels=True),
+    Entry("ccvae", "images", "ccvae", "CCVAE", needs_labels=True),
     # rows
     Entry("auto", "rows", "trimmed_vae", "TrimmedVAE"),
     Entry("woe", "rows", "woe", "WOE"),
@@ -63,6 +78,16 @@ def device() -> str:
     import jax
 
     return str(jax.devices()[0].device_kind)
+
+
+def check_labels(model: Any, job: Job, labels: Mapping[int, bool]) -> None:
+    """Refuse a model that learns from trusted labels, if there are none."""
+    entry = entry_of(model, job)
+    if entry.needs_labels and not labels:
+        usable = ", ".join(other.name for other in MODELS if other.job == job and not other.needs_labels)
+        raise UnsmudgeError(
+            f"Model {entry.name} needs clean and dirty labels. Pass --trusted, or use one that needs none: {usable}."
+        )
 
 
 def _like(default: Any, key: str, given: Any) -> Any:

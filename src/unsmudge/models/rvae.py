@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from unsmudge.errors import UnsmudgeError
-from unsmudge.models import likelihoods
+from unsmudge.models import likelihoods, pseudo_gibbs
+from unsmudge.models.checks import check_chance, check_choice, check_positive
 from unsmudge.models.layers import Weights
-from unsmudge.models.table_vae import Columns, Prediction, Rows, TableVAE
+from unsmudge.models.table_vae import Columns, Prediction, Rows, Scores, TableVAE, likelihood_scores
 
 LEAST_PI = 1e-6
 """In a row's score. Without a floor, one true extreme outranks a row with several errors."""
@@ -29,30 +29,63 @@ def clean_logit(clean: Array, outlier: Array, alpha: float) -> Array:
     return clean - outlier + math.log(alpha / (1 - alpha))
 
 
+def mixture_bound(clean: Array, outlier: Array, logit: Array, alpha: float) -> Array:
+    """Each cell's part of the ELBO (eq. 3.5), where π is sigmoid(logit)."""
+    pi = jax.nn.sigmoid(logit)
+    return pi * clean + (1 - pi) * outlier - likelihoods.bernoulli_kl(logit, alpha)
+
+
+def best_bound(clean: Array, outlier: Array, alpha: float) -> Array:
+    """The same, with π at its optimum and held fixed."""
+    return mixture_bound(clean, outlier, jax.lax.stop_gradient(clean_logit(clean, outlier, alpha)), alpha)
+
+
+def pi_scores(logit: Array, rows: Rows, prediction: Prediction) -> Scores:
+    """Eq. 3.13."""
+    return -logit, -(jnp.maximum(jax.nn.log_sigmoid(logit), math.log(LEAST_PI)) * rows.present).sum(1), prediction
+
+
 @dataclass(frozen=True)
-class RVAE(TableVAE):
+class RobustVAE(TableVAE):
+    """The generative model. Its two kinds of inference differ in how they find π."""
+
     alpha: float = 0.95
     """The prior chance that a cell is clean."""
     outlier_deviation: float = 2.0
+    scoring: str = "pi"
 
     def __post_init__(self) -> None:
-        if not 0 < self.alpha < 1:
-            raise UnsmudgeError(f"Setting alpha cannot be {self.alpha}. Give a value between 0 and 1.")
+        super().__post_init__()
+        check_chance(self, "alpha")
+        check_positive(self, "outlier_deviation")
+        check_choice(self, "scoring", "pi", "likelihood")
+
+
+@dataclass(frozen=True)
+class RVAE(RobustVAE):
+    inference: str = "map"
+    """The posterior mean, or one of the two pseudo-Gibbs samplers of section 3.8.7."""
+    gibbs_steps: int = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice(self, "inference", "map", "one-stage", "two-stage")
+        check_positive(self, "gibbs_steps")
 
     def loss(self, columns: Columns, weights: Weights, rows: Rows, noise: Array) -> Array:
-        """The negative ELBO (eq. 3.5), with π at its optimum and held fixed."""
-        mean, log_variance = self.encode(columns, weights, rows)
-        code = likelihoods.sample_gaussian(mean, log_variance, noise)
-        clean = self.decode(columns, weights, code).log_likelihood(rows)
-        outlier = log_outlier(columns, rows, self.outlier_deviation)
-        logit = jax.lax.stop_gradient(clean_logit(clean, outlier, self.alpha))
-        pi = jax.nn.sigmoid(logit)
-        cells = pi * clean + (1 - pi) * outlier - likelihoods.bernoulli_kl(logit, self.alpha)
-        return likelihoods.gaussian_kl(mean, log_variance).sum(1) - cells.sum(1)
+        clean, divergence = self.elbo_terms(columns, weights, rows, noise)
+        return divergence - best_bound(clean, log_outlier(columns, rows, self.outlier_deviation), self.alpha).sum(1)
 
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> tuple[Array, Array, Prediction]:
-        """The π scores (eq. 3.13), at the posterior mean."""
-        prediction = self.decode(columns, weights, self.encode(columns, weights, rows)[0])
+    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores:
+        if self.inference == "map":
+            prediction = self.decode(columns, weights, self.code(columns, weights, rows))
+        else:
+            prediction = pseudo_gibbs.one_stage(self, columns, weights, rows, self.gibbs_steps)
         outlier = log_outlier(columns, rows, self.outlier_deviation)
         logit = clean_logit(prediction.log_likelihood(rows), outlier, self.alpha)
-        return -logit, -(jnp.maximum(jax.nn.log_sigmoid(logit), math.log(LEAST_PI)) * rows.present).sum(1), prediction
+        cell, row, _ = (
+            pi_scores(logit, rows, prediction) if self.scoring == "pi" else likelihood_scores(columns, rows, prediction)
+        )
+        if self.inference == "two-stage":
+            prediction = pseudo_gibbs.two_stage(self, columns, weights, rows, self.gibbs_steps, logit)
+        return cell, row, prediction

@@ -68,6 +68,11 @@ def _compiled_step(loss: Loss, optimiser: optax.GradientTransformation) -> Calla
     return jax.jit(step, donate_argnums=(0, 1))
 
 
+def penalised_adam(learning_rate: float, l2: float, batch_size: int) -> optax.GradientTransformation:
+    """Adam with an ℓ2 penalty on the scale of a batch's summed loss, as the thesis's values assume."""
+    return optax.chain(optax.add_decayed_weights(l2 / batch_size), optax.adam(learning_rate))
+
+
 def shuffled_batches(rng: np.random.Generator, rows: int, size: int) -> Iterator[np.ndarray]:
     """Endless batches of `size` row numbers, which visit every row once before any twice."""
     waiting = np.empty(0, np.int64)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +17,9 @@ MOST_VALUES = 128 * 128 * 3
 
 class WholeImageModel(ABC):
     """A subclass says how to learn from flat rows, and how to judge them."""
+
+    classifies: ClassVar[bool] = True
+    """Whether its score comes from a classifier, rather than from how badly it redraws an image."""
 
     @abstractmethod
     def learn(self, observation: Observation, rows: np.ndarray, labels: Any, seed: int) -> Weights: ...
@@ -74,7 +77,9 @@ class Redrawing:
 
     @property
     def causes(self) -> list[Cause]:
-        return [Cause("whole image", "is more like the images labelled dirty than the clean ones", local=False)]
+        by_labels = "is more like the images labelled dirty than the clean ones"
+        reason = by_labels if self.model.classifies else "is redrawn far worse than most images"
+        return [Cause("whole image", reason, local=False)]
 
     def log_odds(self, images: np.ndarray) -> np.ndarray:
         return self._judge(images)[0][:, None]

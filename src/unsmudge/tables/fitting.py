@@ -39,6 +39,7 @@ TRIAL_CELLS = 50_000
 
 def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[int, bool], seed: int) -> TableCleaner:
     """`settings` is a configured model, and `trusted` says of a few rows whether each is dirty."""
+    registry.check_labels(settings, "tables", trusted)
     sampling, searching, training = np.random.default_rng(seed).spawn(3)
     names = distinct_names(source.names)
     ignored = {position for name in options.ignore for position in require(name, source.names)}
