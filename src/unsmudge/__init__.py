@@ -14,8 +14,21 @@ if TYPE_CHECKING:
     from unsmudge.api.cleaning import Cleaner, Result, clean, load
     from unsmudge.api.outliers import OutlierDetector
     from unsmudge.api.transformer import CleaningTransformer
+    from unsmudge.lab.corruption import corrupt
+    from unsmudge.lab.evaluation import evaluate
 
-__all__ = ["Cleaner", "CleaningTransformer", "OutlierDetector", "Result", "UnsmudgeError", "apply", "clean", "load"]
+__all__ = [
+    "Cleaner",
+    "CleaningTransformer",
+    "OutlierDetector",
+    "Result",
+    "UnsmudgeError",
+    "apply",
+    "clean",
+    "corrupt",
+    "evaluate",
+    "load",
+]
 
 # Imported on first use, so that `unsmudge --help` doesn't wait for Polars, JAX or scikit-learn.
 _HOMES = {
@@ -23,6 +36,8 @@ _HOMES = {
     "apply": "api.applying",
     "CleaningTransformer": "api.transformer",
     "OutlierDetector": "api.outliers",
+    "corrupt": "lab.corruption",
+    "evaluate": "lab.evaluation",
 }
 
 

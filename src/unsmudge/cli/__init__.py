@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from unsmudge.cli import apply, clean, demo, outliers, review
+from unsmudge.cli import apply, clean, corrupt, demo, evaluate, outliers, review
 from unsmudge.errors import UnsmudgeError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command("review")(review.command)
 app.command("apply")(apply.command)
 app.command("demo")(demo.command)
 app.command("outliers")(outliers.command)
+app.command("corrupt")(corrupt.command)
+app.command("evaluate")(evaluate.command)
 
 
 def _show_version(wanted: bool) -> None:
