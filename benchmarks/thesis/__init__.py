@@ -1,0 +1,1 @@
+"""The experiments of Eduardo, Data Cleaning with Variational Autoencoders (2022)."""
