@@ -142,7 +142,7 @@ def test_the_transformer_cleans_in_a_pipeline_and_pickles():
     [
         ({"repair": "all"}, "sure, likely"),
         ({"ignore": "zap"}, "Did you mean 'zip'"),
-        ({"model": "magic"}, "auto, rvae"),
+        ({"model": "magic"}, "auto, .*rvae"),
         ({"settings": {"depth": 3}}, "Its settings are"),
         ({"settings": {"learning_rate": "fast"}}, "learning_rate cannot be"),
         ({"settings": {"learning_rate": 1e30}}, "diverged"),

@@ -12,7 +12,7 @@ from unsmudge.files.source import Chunk, Source
 
 class DaskTable(Source):
     def __init__(self, frame: Any) -> None:
-        self.frame, self._first = frame, PandasTable(frame.head(1_000))
+        self.frame, self._first = frame, PandasTable(frame.partitions[0].compute().head(1_000))
         self._lengths: list[int] = []
         super().__init__("The table", self._first.names, self._first.storage)
 
