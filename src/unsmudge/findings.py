@@ -1,6 +1,6 @@
 """The record of what is wrong, and what a job hands back."""
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, Literal, Protocol, get_args
 
 import numpy as np
@@ -15,6 +15,14 @@ FINDING_PROBABILITY = 0.5
 
 class Outcome(Protocol):
     """One data set, judged. Dense fields are computed only when they are read."""
+
+    @property
+    def fields(self) -> Sequence[str]:
+        """The columns of `findings`."""
+
+    @property
+    def ledger(self) -> pl.LazyFrame:
+        """The findings with at least a `cause` and a `why` too. There may be more of them than fit in memory."""
 
     @property
     def findings(self) -> pl.DataFrame:
@@ -36,5 +44,19 @@ class Outcome(Protocol):
     def summary(self) -> dict[str, Any]:
         """JSON values, with at least `data`, `rows`, `findings`, `applied`, `share_of_rows` and `notes`."""
 
-    def write(self, folder: Path) -> None:
-        """Write the cleaned data, and any files that go with it, into an empty folder."""
+
+_COUNTS = {"findings": pl.len(), "applied": pl.col("applied").sum()}
+
+
+def totals(ledger: pl.LazyFrame) -> dict[str, int]:
+    """How many `findings` there are, and how many are `applied`."""
+    return ledger.select(**_COUNTS).collect().row(0, named=True)
+
+
+def counted(ledger: pl.LazyFrame, key: str) -> list[dict[str, Any]]:
+    """The `totals` for each value of `key`, commonest first."""
+    return ledger.group_by(key).agg(**_COUNTS).sort(["findings", key], descending=[True, False]).collect().to_dicts()
+
+
+def rows_with(ledger: pl.LazyFrame) -> int:
+    return ledger.select("row").collect()["row"].sort().n_unique()

@@ -48,7 +48,7 @@ def test_live_and_reloaded_decisions_agree_with_a_plain_replay(tmp_path):
     found = pl.DataFrame({"row": rows, "applied": rows % 2 == 0}).with_columns(
         column=pl.lit("a"), value=pl.lit("old"), text=pl.lit("new"), suggestion=pl.lit("new"), reason=pl.lit("")
     )
-    ledger, log = new_ledger(found), DecisionLog(tmp_path)
+    ledger, log = new_ledger(found.lazy()).collect(), DecisionLog(tmp_path)
     live, history = Standing(ledger, [], "input"), [dict.fromkeys(range(0, 12, 2), "new")]
     for turn in range(60):
         action = str(rng.choice(["accept", "reject", "edit", "undo"][: 3 + (len(history) > 1)]))

@@ -52,7 +52,7 @@ def test_the_notebook_view_groups_repeated_changes(by_text):
 def test_the_report_stays_small_under_the_widest_table_with_the_worst_text(cleaned_orders, tmp_path):
     outcome, long = cleaned_orders.outcome, "<&>\"'" * 200
     names = [f"{number}{long}" for number in range(5_000)]
-    ledger = new_ledger(outcome.ledger).sample(20_000, with_replacement=True, seed=0)
+    ledger = new_ledger(outcome.ledger).collect().sample(20_000, with_replacement=True, seed=0)
     ledger = ledger.with_columns(
         column=pl.Series(names * 4), value=pl.lit(long), text=pl.lit("x" + long), why=pl.lit(long)
     )
@@ -64,7 +64,7 @@ def test_the_report_stays_small_under_the_widest_table_with_the_worst_text(clean
     exhibits = table_exhibits(outcome)
     exhibits["plots"] = dict.fromkeys(names, exhibits["plots"]["city"] | {"bars": [(long, 0.1, 1)] * 5})
     exhibits["rows"] = [row | {"cells": [(name, long) for name in names[:40]]} for row in exhibits["rows"]]
-    assert len(pages.report(summary, ledger, long, exhibits, tmp_path).encode()) < 5_000_000
+    assert len(pages.report(summary, ledger.lazy(), long, exhibits, tmp_path).encode()) < 5_000_000
 
 
 def test_the_difference_stays_in_view_and_stray_spaces_show():

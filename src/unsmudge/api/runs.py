@@ -53,7 +53,7 @@ class Judged:
 
     def edited(self, findings: Any) -> "Judged":
         self.subject.confirm()
-        edits = read_edits(findings, self._decided.ledger, self.subject.fingerprint)
+        edits = read_edits(findings, self._decided.ledger.collect(), self.subject.fingerprint)
         check_edits(edits, self.subject)
         return replace(self, decisions=[*self.decisions, *edits.decisions], notes=edits.notes)
 
@@ -80,7 +80,7 @@ class Judged:
     def _decided(self) -> Decided:
         found, origin = self.found, Origin(self.input, self.subject.fingerprint, self.options)
         ledger, protected = new_ledger(found.ledger), sorted(getattr(found, "protected", ()))
-        run = Run(origin, found.summary, self._exhibits, found.findings.columns, protected, ledger)
+        run = Run(origin, found.summary, self._exhibits, list(found.fields), protected, ledger)
         return Decided(run, self.subject, self.decisions, self.notes)
 
 
@@ -93,7 +93,7 @@ class _Overruled:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self._decided if name in ("findings", "summary", "cleaned") else self._found, name)
+        return getattr(self._decided if name in ("findings", "ledger", "summary", "cleaned") else self._found, name)
 
 
 def publish(folder: Path, decided: Decided, save_model: Callable[[Path], object], store: Callable[[], None]) -> None:
@@ -101,7 +101,7 @@ def publish(folder: Path, decided: Decided, save_model: Callable[[Path], object]
     run = decided.run
     with publishing(folder) as draft:
         decided.subject.write(draft, decided.ledger)
-        write_safe_csv(decided.findings, draft / FINDINGS_FILE)
+        write_safe_csv(decided.listing, draft / FINDINGS_FILE)
         (draft / SUMMARY_FILE).write_text(json.dumps(decided.summary | {"run": asdict(run.origin)}, indent=2) + "\n")
         page = pages.report(decided.summary, decided.ledger, run.origin.input, run.exhibits, folder)
         (draft / REPORT_FILE).write_text(page, "utf-8", "replace")

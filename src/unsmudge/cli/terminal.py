@@ -14,6 +14,7 @@ import polars as pl
 from unsmudge import progress
 from unsmudge.api.cleaning import Result
 from unsmudge.decisions.run import MODEL_FILE, REPORT_FILE
+from unsmudge.findings import counted, rows_with
 
 EXAMPLES = 4
 WIDTH = 170
@@ -49,7 +50,7 @@ def say(text: str = "") -> None:
 
 
 def print_summary(result: Result, data: Path, folder: Path) -> None:
-    summary, findings = result.summary, result.outcome.findings
+    summary, findings = result.summary, result.outcome.ledger
     for line in _what_was_read(summary, data):
         say(line)
     say()
@@ -58,13 +59,12 @@ def print_summary(result: Result, data: Path, folder: Path) -> None:
     if not summary["findings"]:
         say("Nothing looks wrong.")
     else:
-        say(
-            f"{_count(summary['findings'], 'finding')} in {findings['row'].n_unique() / summary['rows']:.1%} of {unit}."
-        )
+        say(f"{_count(summary['findings'], 'finding')} in {rows_with(findings) / summary['rows']:.1%} of {unit}.")
     done = "made missing" if summary.get("repair") == "blank" else "repaired"
-    for chosen, title in ((True, f"{applied:,} {done}"), (False, f"{left:,} left as found, for you to judge")):
-        if len(part := findings.filter(pl.col("applied") == chosen)):
-            _print_examples(title, part)
+    if applied:
+        _print_examples(f"{applied:,} {done}", findings.filter("applied"))
+    if left:
+        _print_examples(f"{left:,} left as found, for you to judge", findings.filter(applied=False))
     if summary["notes"]:
         say()
     for note in summary["notes"]:
@@ -101,15 +101,17 @@ def _what_was_read(summary: dict[str, Any], data: Path) -> Iterator[str]:
         yield "Dependencies: " + "; ".join(found[:4]) + f"; and {len(found) - 4} more" * (len(found) > 4)
 
 
-def _print_examples(title: str, findings: pl.DataFrame) -> None:
-    findings = findings.rename({"mark": "cause"}, strict=False)
-    causes = Counter(findings["cause"])
+def _print_examples(title: str, findings: pl.LazyFrame) -> None:
+    causes = ", ".join(f"{each['cause']} {each['findings']:,}" for each in counted(findings, "cause")[:6])
     say()
-    say(f"{title} ({', '.join(f'{cause} {count:,}' for cause, count in causes.most_common(6))}):")
+    say(f"{title} ({causes}):")
     # The most suspect of each cause first, then of each column, so that the examples differ.
-    keys = [key for key in ("cause", "column") if key in findings.columns]
-    varied = pl.concat([findings.unique(key, keep="first", maintain_order=True) for key in keys])
-    for finding in varied.unique(maintain_order=True).head(EXAMPLES).iter_rows(named=True):
+    findings, index = findings.with_row_index(), pl.col("index")
+    keys = [key for key in ("cause", "column") if key in findings.collect_schema()]
+    firsts = pl.concat([findings.group_by(key).agg(index.min()).select(index.sort()) for key in keys])
+    chosen = firsts.collect().unique(maintain_order=True).head(EXAMPLES)
+    examples = findings.filter(index.is_in(chosen["index"].implode())).collect()
+    for finding in chosen.join(examples, "index", maintain_order="left").iter_rows(named=True):
         place = f"line {finding['line']}" if finding.get("line") else finding.get("file", f"row {finding['row']}")
         line = f"  {place}: {finding['reason']}"
         say(line if len(line) <= WIDTH else line[: WIDTH - 1] + "…")

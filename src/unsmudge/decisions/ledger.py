@@ -9,6 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from unsmudge.findings import counted, totals
+
 KEY = ["row", "column"]
 DECIDED_CAUSE = "decided earlier"
 _OWN = ("applied", "suggestion", "text", "reason")
@@ -26,37 +28,31 @@ IS_OPEN = ~pl.col("applied") & pl.col("decision").is_null() & ~pl.col("locked")
 """Which findings wait for a decision."""
 
 
-def new_ledger(findings: pl.DataFrame) -> pl.DataFrame:
-    ledger = findings.with_columns(**{name: blank for name, blank in _NEEDED.items() if name not in findings})
+def new_ledger(findings: pl.LazyFrame) -> pl.LazyFrame:
+    present = findings.collect_schema()
+    ledger = findings.with_columns(**{name: blank for name, blank in _NEEDED.items() if name not in present})
     return ledger.with_columns(pl.col("row").cast(pl.Int64), *(pl.col(name).alias(f"own_{name}") for name in _OWN))
 
 
-def with_cells(ledger: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+def with_cells(ledger: pl.LazyFrame, cells: pl.DataFrame) -> pl.LazyFrame:
     """Add decided cells that are no findings of this run, as happens after a refit."""
     reason = pl.lit("decided in an earlier review")
-    added = new_ledger(
-        cells.with_columns(suggestion="text", applied=False, reason=reason, why=reason, cause=pl.lit(DECIDED_CAUSE))
-    )
-    return pl.concat([ledger, added], how="diagonal_relaxed", rechunk=True) if len(cells) else ledger
+    added = cells.with_columns(suggestion="text", applied=False, reason=reason, why=reason, cause=pl.lit(DECIDED_CAUSE))
+    return pl.concat([ledger, new_ledger(added.lazy())], how="diagonal_relaxed") if len(cells) else ledger
 
 
-def as_findings(ledger: pl.DataFrame, fields: list[str]) -> pl.DataFrame:
-    """What users see: the job's own `fields`, and `decision` once there is one."""
-    return ledger.select(*fields, *["decision"] * ledger["decision"].is_not_null().any())
-
-
-def recounted(summary: Mapping[str, Any], ledger: pl.DataFrame, labels: int, set_aside: int) -> dict[str, Any]:
+def recounted(summary: Mapping[str, Any], ledger: pl.LazyFrame, labels: int, set_aside: int) -> dict[str, Any]:
     """A run's own summary, brought up to date with the decisions."""
-    decided = dict(ledger["decision"].drop_nulls().value_counts().iter_rows())
+    decided = {each["decision"]: each["findings"] for each in counted(ledger.drop_nulls("decision"), "decision")}
     if not (decided or labels or set_aside):
         return dict(summary)
     counts = {name: decided.get(name, 0) for name in ("accepted", "edited", "rejected")}
-    result = {**summary, "findings": len(ledger), "applied": int(ledger["applied"].sum())}
+    result = {**summary, **totals(ledger)}
     result["decisions"] = counts | {"labels": labels, "set_aside": set_aside}
     if summary["data"] == "table":
-        by_column = {each.pop("column"): each for each in _counted(ledger, "column")}
+        by_column = {each.pop("column"): each for each in counted(ledger, "column")}
         result["columns"] = [column | by_column.get(column["name"], {}) for column in summary["columns"]]
-        result["causes"] = _counted(ledger, "cause")
+        result["causes"] = counted(ledger, "cause")
     notes = list(summary["notes"])
     if decided:
         notes.append(
@@ -65,8 +61,3 @@ def recounted(summary: Mapping[str, Any], ledger: pl.DataFrame, labels: int, set
     if set_aside:
         notes.append(f"Decisions and labels made on another version of the input, kept but not used: {set_aside:,}.")
     return result | {"notes": notes}
-
-
-def _counted(ledger: pl.DataFrame, key: str) -> list[dict[str, Any]]:
-    counts = ledger.group_by(key).agg(findings=pl.len(), applied=pl.col("applied").sum())
-    return counts.sort(["findings", key], descending=[True, False]).to_dicts()

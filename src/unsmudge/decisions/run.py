@@ -33,7 +33,7 @@ class Run:
     fields: list[str]
     """The columns of `findings.csv`."""
     protected: list[str]
-    ledger: pl.DataFrame
+    ledger: pl.LazyFrame
 
     def save(self, draft: Path, folder: Path) -> None:
         """Into the `draft` of `folder`, once it has its `findings.csv`, so that later edits to that can be told."""
@@ -41,7 +41,7 @@ class Run:
         # The old file counts too: if a crash or an open spreadsheet keeps it in place, it must not pass for edits.
         files = (draft / FINDINGS_FILE, folder / FINDINGS_FILE)
         record["written"] = sorted({fingerprint_of(file_bytes(file)) for file in files if file.is_file()})
-        record.pop("ledger").write_parquet(draft / LEDGER_FILE)
+        record.pop("ledger").sink_parquet(draft / LEDGER_FILE, compression_level=1, row_group_size=50_000)
         (draft / RECORD_FILE).write_text(json.dumps(record))
 
 
@@ -56,7 +56,8 @@ def open_run(folder: Path) -> tuple[Run, Edits]:
         record = json.loads((folder / RECORD_FILE).read_text())
         version, written = record.pop("version"), record.pop("written")
         if version <= FORMAT_VERSION:
-            ledger = pl.read_parquet((folder / LEDGER_FILE).read_bytes())
+            ledger = pl.scan_parquet((folder / LEDGER_FILE).read_bytes())
+            ledger.collect_schema()  # a truncated file fails here
             run = Run(**record | {"origin": Origin(**record["origin"]), "ledger": ledger})
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
         raise UnsmudgeError(
@@ -68,7 +69,7 @@ def open_run(folder: Path) -> tuple[Run, Edits]:
     findings = folder / FINDINGS_FILE
     if not findings.is_file() or fingerprint_of(file_bytes(findings)) in written:
         return run, Edits([], [])
-    return run, read_edits(findings, run.ledger, run.origin.fingerprint)
+    return run, read_edits(findings, run.ledger.collect(), run.origin.fingerprint)
 
 
 @contextmanager

@@ -29,7 +29,8 @@ class Standing:
         cells = pl.concat([empty, *numbered], rechunk=True)
         wanted = cells.filter("same_input", pl.col("action") != "reject").unique(KEY, keep="last", maintain_order=True)
         unlisted = wanted.join(ledger, KEY, "anti", nulls_equal=True, maintain_order="left").select(CELLS.names())
-        self.ledger = with_cells(ledger, unlisted.with_columns(locked=pl.col("column").is_in(protected).is_in([True])))
+        self._unlisted = unlisted.with_columns(locked=pl.col("column").is_in(protected).is_in([True]))
+        self.ledger = with_cells(ledger.lazy(), self._unlisted).collect().rechunk()
         located = _locate(cells, self.ledger)
         unused = cells.filter(~pl.col("same_input")).join(located, KEY, "anti", nulls_equal=True).n_unique(KEY)
         stale = {row for one in decisions if one.action in LABELS for row in one.cells["row"]}
@@ -69,6 +70,15 @@ class Standing:
 
     def lazy(self) -> pl.LazyFrame:
         """The ledger as it stands."""
+        return self._followed(self.ledger.with_columns(decision=self._decision, given=self._text).lazy())
+
+    def over(self, whole: pl.LazyFrame) -> pl.LazyFrame:
+        """A `whole` ledger as it stands, where this one holds just its rows with decisions."""
+        decided = self.ledger.select(*KEY, decision=self._decision, given=self._text).lazy()
+        ledger = with_cells(whole, self._unlisted).drop("decision")
+        return self._followed(ledger.join(decided, KEY, "left", nulls_equal=True, maintain_order="left"))
+
+    def _followed(self, ledger: pl.LazyFrame) -> pl.LazyFrame:
         decision, given = pl.col("decision"), pl.col("given")
         approved = decision.is_in(["accepted", "edited"])
         # A rejection may carry a text that someone drafted without applying it.
@@ -77,18 +87,13 @@ class Standing:
         called_clean = pl.col("row").is_in([row for row, dirty in self.labels.items() if not dirty])
         is_change = pl.col("column").is_null() | text.ne_missing(pl.col("value"))
         reason = pl.format('{} "{}" → "{}": your decision', "column", pl.col("value").fill_null(""), text.fill_null(""))
-        return (
-            self.ledger.with_columns(decision=self._decision, given=self._text)
-            .lazy()
-            .with_columns(
-                text=text,
-                suggestion=pl.when(rewritten).then(text).otherwise("own_suggestion"),
-                reason=pl.when(rewritten).then(reason).otherwise("own_reason"),
-                applied=approved.fill_null(pl.col("own_applied") & ~called_clean) & is_change & ~pl.col("locked"),
-                decision=decision.fill_null(pl.when(called_clean).then(pl.lit("rejected"))),
-            )
-            .drop("given")
-        )
+        return ledger.with_columns(
+            text=text,
+            suggestion=pl.when(rewritten).then(text).otherwise("own_suggestion"),
+            reason=pl.when(rewritten).then(reason).otherwise("own_reason"),
+            applied=approved.fill_null(pl.col("own_applied") & ~called_clean) & is_change & ~pl.col("locked"),
+            decision=decision.fill_null(pl.when(called_clean).then(pl.lit("rejected"))),
+        ).drop("given")
 
 
 def _locate(cells: pl.DataFrame, ledger: pl.DataFrame) -> pl.DataFrame:

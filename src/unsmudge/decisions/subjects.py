@@ -48,15 +48,15 @@ class Subject(ABC):
     def check(self, cells: pl.DataFrame) -> None:
         """Refuse texts that the data cannot hold."""
 
-    def settled(self, ledger: pl.DataFrame) -> pl.DataFrame:
+    def settled(self, ledger: pl.LazyFrame) -> pl.LazyFrame:
         """The ledger with all that follows from which findings are applied."""
         return ledger
 
     @abstractmethod
-    def cleaned(self, ledger: pl.DataFrame) -> Any: ...
+    def cleaned(self, ledger: pl.LazyFrame) -> Any: ...
 
     @abstractmethod
-    def write(self, folder: Path, ledger: pl.DataFrame) -> None: ...
+    def write(self, folder: Path, ledger: pl.LazyFrame) -> None: ...
 
 
 class TableSubject(Subject):
@@ -81,15 +81,17 @@ class TableSubject(Subject):
                 if problem:
                     raise UnsmudgeError(f"Row {row}, column {name!r}: {text[:60]!r} {problem}. Give another value.")
 
-    def cleaned(self, ledger: pl.DataFrame) -> Any:
+    def cleaned(self, ledger: pl.LazyFrame) -> Any:
         return self.source.patched(self._changes(ledger))
 
-    def write(self, folder: Path, ledger: pl.DataFrame) -> None:
+    def write(self, folder: Path, ledger: pl.LazyFrame) -> None:
         self.source.write(folder / f"cleaned{self.source.extension}", self._changes(ledger))
 
-    def _changes(self, ledger: pl.DataFrame) -> pl.DataFrame:
+    def _changes(self, ledger: pl.LazyFrame) -> pl.DataFrame:
         position = pl.col("column").replace_strict(self.names, range(len(self.names)), return_dtype=pl.Int64)
-        return ledger.filter("applied").select("row", position.alias("position"), "text").sort("row", "position")
+        return (
+            ledger.filter("applied").select("row", position.alias("position"), "text").sort("row", "position").collect()
+        )
 
 
 class ImageSubject(Subject):
@@ -107,16 +109,19 @@ class ImageSubject(Subject):
         if cells["text"].is_not_null().any():
             raise UnsmudgeError("The repair of an image can be accepted or rejected, but not edited.")
 
-    def settled(self, ledger: pl.DataFrame) -> pl.DataFrame:
-        outcome, rows = self._repairing(ledger), ledger["row"]
-        ledger = ledger.with_columns(applied=outcome.is_repaired(rows.to_numpy()))
-        return ledger.with_columns(outcome.saved_as(rows.to_list()), file="value") if self.images.names else ledger
+    def settled(self, ledger: pl.LazyFrame) -> pl.LazyFrame:
+        outcome, found = self._repairing(ledger), ledger.collect()
+        rows = found["row"]
+        found = found.with_columns(applied=outcome.is_repaired(rows.to_numpy()))
+        return (
+            found.with_columns(outcome.saved_as(rows.to_list()), file="value") if self.images.names else found
+        ).lazy()
 
-    def cleaned(self, ledger: pl.DataFrame) -> Any:
+    def cleaned(self, ledger: pl.LazyFrame) -> Any:
         return self._repairing(ledger).cleaned
 
-    def write(self, folder: Path, ledger: pl.DataFrame) -> None:
+    def write(self, folder: Path, ledger: pl.LazyFrame) -> None:
         self._repairing(ledger).write(folder)
 
-    def _repairing(self, ledger: pl.DataFrame) -> ImageOutcome:
-        return self.outcome.repairing(ledger.filter("applied")["row"].to_numpy())
+    def _repairing(self, ledger: pl.LazyFrame) -> ImageOutcome:
+        return self.outcome.repairing(ledger.filter("applied").collect()["row"].to_numpy())

@@ -8,7 +8,7 @@ _RISKY = r"^'*\s*[=+\-@\t\r＝＋－＠]"
 _PLAIN_NUMBER = r"^-\d+([.,]\d+)*([eE][+-]?\d+)?$"
 
 
-def write_safe_csv(frame: pl.DataFrame, path: Path) -> None:
+def write_safe_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
     """Text that could start a formula gets an apostrophe in front. The byte order mark tells Excel the encoding."""
 
     def guarded(name: str) -> pl.Expr:
@@ -16,8 +16,8 @@ def write_safe_csv(frame: pl.DataFrame, path: Path) -> None:
         risky = text.str.contains(_RISKY) & ~text.str.contains(_PLAIN_NUMBER)
         return pl.when(risky).then("'" + text).otherwise(text).alias(name)
 
-    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-    frame.with_columns(map(guarded, texts)).write_csv(path, include_bom=True)
+    texts = [name for name, dtype in frame.collect_schema().items() if dtype == pl.String]
+    frame.lazy().with_columns(map(guarded, texts)).sink_csv(path, include_bom=True)
 
 
 def unguarded(text: pl.Expr) -> pl.Expr:

@@ -74,11 +74,15 @@ class ImageOutcome:
             table = table.with_columns(self.saved_as(rows.tolist()))
         return table
 
-    @cached_property
-    def ledger(self) -> pl.DataFrame:
+    @property
+    def fields(self) -> list[str]:
+        return self.findings.columns
+
+    @property
+    def ledger(self) -> pl.LazyFrame:
         """The findings under the names that a table's have."""
         value = pl.col("file") if self._images.names else pl.lit(None, pl.String)
-        return self.findings.with_columns(cause="mark", why="reason", value=value)
+        return self.findings.lazy().with_columns(cause="mark", why="reason", value=value)
 
     def repairing(self, rows: np.ndarray) -> "ImageOutcome":
         """This outcome with just `rows` repaired, for any of them in which some damage is conceivable."""
@@ -87,7 +91,7 @@ class ImageOutcome:
         acted_on = np.where(self._applied[:, None], self._acted_on, self._chances >= likeliest)
         other._acted_on = acted_on * chosen[:, None]
         other._applied = (other._acted_on >= self._least).any(1)
-        for stale in ("findings", "ledger", "summary", "cleaned"):
+        for stale in ("findings", "summary", "cleaned"):
             vars(other).pop(stale, None)
         return other
 

@@ -7,23 +7,23 @@ MOST_ALIKE = 500
 """Only this many repeated changes get a group of their own."""
 
 
-def grouped(ledger: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-    """The groups, and each finding's group. Those left as found come first, and then the largest.
+def grouped(ledger: pl.LazyFrame) -> tuple[pl.DataFrame, pl.LazyFrame]:
+    """The groups, and each finding's `group`. Those left as found come first, and then the largest.
 
     A group has a `count`, and the fields of its most suspect finding. It is `alike` if all share value and text.
     """
-    kind = ["column", "cause", "applied"]
-    change = [*kind, "value", "text"]
-    findings = ledger.with_row_index("index")
+    index, change, kind = pl.col("index"), pl.col("change"), ["column", "cause", "applied"]
+    # Hashes stand in for the texts, so that millions of findings are grouped in little memory.
+    findings = ledger.with_row_index().with_columns(change=pl.struct(*kind, "value", "text").hash())
     repeats = (
-        findings.filter(pl.col("column").is_not_null()).group_by(change).agg(pl.len(), own=pl.col("index").first())
+        findings.drop_nulls("column").group_by(change).agg(index.min(), pl.len()).filter(pl.col("len") >= LEAST_ALIKE)
     )
-    repeats = repeats.filter(pl.col("len") >= LEAST_ALIKE).sort(["len", "own"], descending=[True, False])
-    findings = findings.join(repeats.head(MOST_ALIKE), change, "left", nulls_equal=True, maintain_order="left")
-    first = findings.select(pl.col("index").first().over(*kind, "own")).to_series()
-    sizes = findings.group_by(first).agg(
-        count=pl.len(), alike=(pl.col("value").n_unique() == 1) & (pl.col("text").n_unique() == 1)
+    common = repeats.sort(["len", "index"], descending=[True, False]).head(MOST_ALIKE).collect()["change"]
+    keyed = findings.with_columns(
+        key=pl.when(change.is_in(common.implode())).then(change).otherwise(pl.struct(kind).hash())
     )
-    groups = pl.concat([ledger[sizes["index"]], sizes], how="horizontal")
-    groups = groups.sort(["applied", "count", "index"], descending=[False, True, False]).with_row_index("group")
-    return groups, first.replace_strict(groups["index"], groups["group"], return_dtype=pl.UInt32)
+    sizes = keyed.group_by("key").agg(index.min(), count=pl.len(), alike=change.min() == change.max()).collect()
+    firsts = ledger.with_row_index().filter(index.is_in(sizes["index"].implode())).collect().join(sizes, "index")
+    groups = firsts.sort(["applied", "count", "index"], descending=[False, True, False]).with_row_index("group")
+    group_of = pl.col("key").replace_strict(groups["key"], groups["group"], return_dtype=pl.UInt32)
+    return groups.drop("key"), keyed.select(group=group_of)

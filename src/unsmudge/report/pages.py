@@ -19,7 +19,7 @@ MOST_LISTED = 60
 
 
 def report(
-    summary: Mapping[str, Any], ledger: pl.DataFrame, source: str | None, exhibits: Mapping[str, Any], folder: Path
+    summary: Mapping[str, Any], ledger: pl.LazyFrame, source: str | None, exhibits: Mapping[str, Any], folder: Path
 ) -> str:
     groups = grouped(ledger)[0].sort("count", descending=True, maintain_order=True)
     causes = groups.group_by("cause", maintain_order=True).agg(
@@ -29,7 +29,7 @@ def report(
     for cause in causes.sort("count", descending=True, maintain_order=True).head(MOST_CAUSES).iter_rows(named=True):
         listed = groups.filter(pl.col("cause").eq_missing(cause["cause"])).head(GROUPS_A_CAUSE)
         sections.append(cause | {"groups": listed.to_dicts(), "more": cause["count"] - listed["count"].sum()})
-    in_rows = ledger.filter(pl.col("row").is_in([row["row"] for row in exhibits["rows"]]))
+    in_rows = ledger.filter(pl.col("row").is_in([row["row"] for row in exhibits["rows"]])).collect()
     columns = sorted(summary.get("columns", ()), key=lambda column: -column["findings"])
     return _render(
         "report.html",
@@ -47,7 +47,7 @@ def report(
     )
 
 
-def notebook(summary: Mapping[str, Any], ledger: pl.DataFrame, source: str | None, exhibits: Mapping[str, Any]) -> str:
+def notebook(summary: Mapping[str, Any], ledger: pl.LazyFrame, source: str | None, exhibits: Mapping[str, Any]) -> str:
     return _render("notebook.html", summary, ledger, source, exhibits)
 
 
@@ -58,7 +58,7 @@ def title_of(summary: Mapping[str, Any], source: str | None) -> str:
 def _render(
     template: str,
     summary: Mapping[str, Any],
-    ledger: pl.DataFrame,
+    ledger: pl.LazyFrame,
     source: str | None,
     exhibits: Mapping[str, Any],
     **more: Any,
@@ -79,9 +79,10 @@ def _render(
     )
 
 
-def _headlines(findings: pl.DataFrame) -> dict[str, Any]:
-    groups = grouped(findings)[0].head(HEADLINES)
-    return {"count": len(findings), "groups": groups.to_dicts(), "more": len(findings) - groups["count"].sum()}
+def _headlines(findings: pl.LazyFrame) -> dict[str, Any]:
+    groups = grouped(findings)[0]
+    counts = groups["count"]
+    return {"count": counts.sum(), "groups": groups[:HEADLINES].to_dicts(), "more": counts[HEADLINES:].sum()}
 
 
 def _dependencies(found: list[str]) -> list[tuple[str, list[str]]]:

@@ -1,5 +1,6 @@
 """What a report shows of a table itself, as JSON values: a plot for each column, and some suspect rows."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -19,21 +20,20 @@ LONGEST = 200
 
 
 def table_exhibits(outcome: TableOutcome) -> dict[str, Any]:
-    excerpt, findings = outcome.excerpt, outcome.findings
-    suspects = {name: part["value"] for (name,), part in findings.select("column", "value").group_by("column")}
-    none = pl.Series([], dtype=pl.String)
+    excerpt, ledger = outcome.excerpt, outcome.ledger
+    tally = ledger.group_by("column", text="value").len("count").collect()
+    suspects = defaultdict(tally.clear, {name: part for (name,), part in tally.group_by("column")})
     judged = [
         (outcome.names[at], at, column) for at, column in zip(outcome.positions, outcome.cleaner.columns, strict=True)
     ]
-    judged.sort(key=lambda entry: -len(suspects.get(entry[0], none)))
-    rows = []
-    for record in excerpt.suspects.head(ROWS_SHOWN).iter_rows(named=True):
-        flagged = findings.filter(pl.col("row") == record["row"])["column"].to_list()
-        rows.append(row_exhibit(record, outcome.names, flagged))
-    plots = {
-        name: _plot(column, excerpt.sample[str(at)], suspects.get(name, none))
-        for name, at, column in judged[:MOST_PLOTS]
-    }
+    judged.sort(key=lambda entry: -suspects[entry[0]]["count"].sum())
+    shown = excerpt.suspects.head(ROWS_SHOWN)
+    flagged = ledger.filter(pl.col("row").is_in(shown["row"].implode())).select("row", "column").collect()
+    rows = [
+        row_exhibit(record, outcome.names, flagged.filter(row=record["row"])["column"].to_list())
+        for record in shown.iter_rows(named=True)
+    ]
+    plots = {name: _plot(column, excerpt.sample[str(at)], suspects[name]) for name, at, column in judged[:MOST_PLOTS]}
     return {"plots": plots, "rows": rows}
 
 
@@ -44,49 +44,49 @@ def row_exhibit(record: Mapping[str, Any], names: Sequence[str], flagged: Collec
     return {"row": record["row"], "line": record["line"], "cells": cells, "more": len(names) - len(shown)}
 
 
-def _plot(column: Column, sample: pl.Series, suspects: pl.Series) -> dict[str, Any] | None:
-    present, doubted = (text.filter(~column.is_missing(text)) for text in (sample, suspects))
+def _plot(column: Column, sample: pl.Series, suspects: pl.DataFrame) -> dict[str, Any] | None:
+    """`suspects` has each flagged `text`, and its `count`."""
+    present, filled = sample.filter(~column.is_missing(sample)), suspects.filter(~column.is_missing(suspects["text"]))
+    doubted, times = filled["text"], filled["count"].to_numpy()
     about = {"missing": 1 - len(present) / max(len(sample), 1)}
     if present.is_empty():
         return None
     if isinstance(column, Quantity) and column.high > column.low:
         ends = np.array([column.low, column.high])
-        plot = _histogram(column.read(present), column.read(doubted), column.low, column.high, column.step)
+        plot = _histogram(column.read(present), column.read(doubted), times, column.low, column.high, column.step)
         return about | plot | {"ends": [text[:LONGEST] for text in column.write(ends)]} | _elsewhere(plot, suspects)
     if column.kind in ("identifier", "text"):
         lengths, odd = (text.str.len_chars().to_numpy().astype(float) for text in (present, doubted))
         low, high = max(lengths.min() - 1, 0), np.ceil(np.quantile(lengths, 0.995)) + 1
-        plot = _histogram(lengths, odd, low, high, 1)
+        plot = _histogram(lengths, odd, times, low, high, 1)
         return about | plot | {"ends": [f"length {low:.0f}", f"{high:.0f}"]} | _elsewhere(plot, suspects)
-    common = _commonest(present).head(COMMON_VALUES)
-    marked = dict(_commonest(doubted.filter(doubted.is_in(common["text"].implode()))).iter_rows())
+    common = present.alias("text").value_counts().sort(["count", "text"], descending=[True, False]).head(COMMON_VALUES)
+    marked = dict(filled.join(common, "text", "semi").select("text", "count").iter_rows())
     bars = [(text[:LONGEST], count / len(sample), marked.get(text, 0)) for text, count in common.iter_rows()]
     others = 1 - int(common["count"].sum()) / len(present)
     return about | {
         "bars": bars,
         "others": others * (1 - about["missing"]),
-        "elsewhere": len(suspects) - sum(marked.values()),
+        "elsewhere": int(suspects["count"].sum()) - sum(marked.values()),
     }
 
 
-def _commonest(text: pl.Series) -> pl.DataFrame:
-    return text.alias("text").value_counts().sort(["count", "text"], descending=[True, False])
-
-
-def _histogram(values: np.ndarray, suspects: np.ndarray, low: float, high: float, step: float) -> dict[str, Any]:
+def _histogram(
+    values: np.ndarray, suspects: np.ndarray, times: np.ndarray, low: float, high: float, step: float
+) -> dict[str, Any]:
     """Each list has one more place at each end, for what lies below `low` and above `high`."""
     half_steps = (high / 2 - low / 2) / step
     # Bins hold whole steps, or a column of whole numbers would look like a comb.
     width = np.ceil((2 * half_steps + 1) / BINS) * step if half_steps < 1e9 else (high / BINS - low / BINS) * 1.000001
     bins = int((high / 2 - low / 2) / width * 2 + step / width / 2) + 1
 
-    def counts(numbers: np.ndarray) -> list[int]:
+    def counts(numbers: np.ndarray, weights: np.ndarray) -> list[int]:
         with np.errstate(over="ignore"):
             places = np.floor((numbers[~np.isnan(numbers)] / 2 - low / 2 + step / 4) / width * 2).clip(-1, bins)
-        return np.bincount(places.astype(int) + 1, minlength=bins + 2).tolist()
+        return np.bincount(places.astype(int) + 1, weights[~np.isnan(numbers)], bins + 2).astype(int).tolist()
 
-    return {"counts": counts(values), "suspects": counts(suspects)}
+    return {"counts": counts(values, np.ones(len(values))), "suspects": counts(suspects, times)}
 
 
-def _elsewhere(plot: Mapping[str, Any], suspects: pl.Series) -> dict[str, int]:
-    return {"elsewhere": len(suspects) - sum(plot["suspects"])}
+def _elsewhere(plot: Mapping[str, Any], suspects: pl.DataFrame) -> dict[str, int]:
+    return {"elsewhere": int(suspects["count"].sum()) - sum(plot["suspects"])}

@@ -68,7 +68,7 @@ class Session:
     @property
     def unwritten(self) -> bool:
         """Whether the output on disk differs from what the decisions now say."""
-        shown, written = ["text", "decision"], self.run.ledger
+        shown, written = ["text", "decision"], self._written
         return len(written) != len(self.ledger) or not self.ledger.select(shown).equals(written.select(shown))
 
     def check_refit(self) -> None:
@@ -94,12 +94,13 @@ class Session:
     def _load(self) -> None:
         run, log = open_run(self.folder)[0], DecisionLog(self.folder)
         subject = open_subject(self.folder, run)
-        self._standing = Standing(run.ledger, log.standing, run.origin.fingerprint, run.protected)
+        self._written = run.ledger.collect().rechunk()
+        self._standing = Standing(self._written, log.standing, run.origin.fingerprint, run.protected)
         self.run, self.subject, self._log, self.edition = run, subject, log, secrets.token_hex(4)
         # Groups go by what the run itself found, so that they stay put while decisions are made.
         own = self._standing.ledger.with_columns(applied="own_applied", text="own_text")
-        self.groups, group_of = grouped(own)
-        self.group_of = group_of.to_numpy()
+        self.groups, group_of = grouped(own.lazy())
+        self.group_of = group_of.collect()["group"].to_numpy()
         self._refresh()
         if isinstance(subject, TableSubject):
             self.material: Material = TableMaterial(self.folder, subject, own, run.summary["rows"], self.labels)

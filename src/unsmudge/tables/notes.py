@@ -37,7 +37,7 @@ class Survey:
         hashes = np.sort(np.concatenate([np.empty(0, np.uint64), *self.hashes]))
         return int((hashes[1:] == hashes[:-1]).sum())
 
-    def drift(self, source: Source, findings: pl.DataFrame) -> dict[str, object]:
+    def drift(self, source: Source, findings: pl.LazyFrame) -> dict[str, object]:
         """How the table differs from the one that the model learned from, beyond what chance would give."""
         names = [column.name for column in self.cleaner.columns]
         blank = [
@@ -50,10 +50,10 @@ class Survey:
             for name, values, blanks, variety in zip(names, self.values, self.blanks, self.cleaner.variety, strict=True)
             if len(values) == 1 and self.rows - blanks >= 10 and (1 - variety) ** (self.rows - blanks - 1) < 1e-4
         ]
-        new = findings.filter(pl.col("cause") == new_values.CAUSE).group_by("column", maintain_order=True)
+        new = findings.filter(cause=new_values.CAUSE).select("column", "value").unique(maintain_order=True).collect()
         known = {name.strip().casefold() for name in (*names, *self.cleaner.ignored)}
         return {
-            "new_values": dict(new.agg(pl.col("value").unique(maintain_order=True).head(20)).iter_rows()),
+            "new_values": dict(new.group_by("column", maintain_order=True).agg(pl.col("value").head(20)).iter_rows()),
             "blank_columns": blank,
             "constant_columns": constant,
             "new_columns": [

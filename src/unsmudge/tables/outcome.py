@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,25 @@ import polars as pl
 
 from unsmudge.files.source import CHANGES, Chunk, Source, distinct_names
 from unsmudge.files.typed import from_text
-from unsmudge.findings import FINDING_PROBABILITY, Repair
+from unsmudge.findings import FINDING_PROBABILITY, Repair, counted, rows_with, totals
 from unsmudge.models import registry
 from unsmudge.progress import track
 from unsmudge.tables import drivers, posterior
 from unsmudge.tables.cleaner import Judgement, TableCleaner
 from unsmudge.tables.excerpt import Excerpt
 from unsmudge.tables.notes import Survey
+from unsmudge.tables.store import Store
 
 KEPT_CELLS = 10_000_000
 """Up to this size, every cell's probability is kept. Beyond it, they are worked out again if asked for."""
-FIELDS = ("row", "line", "column", "value", "probability", "suggestion", "reason", "applied", "cause")
 _FOUND = pl.Schema(
     {**posterior.JUDGED, "value": pl.String(), "line": pl.Int64(), "locked": pl.Boolean(), "missing": pl.Boolean()}
 )
 
 
 class TableOutcome:
+    fields = ("row", "line", "column", "value", "probability", "suggestion", "reason", "applied", "cause")
+
     def __init__(
         self,
         cleaner: TableCleaner,
@@ -41,28 +42,27 @@ class TableOutcome:
         self.positions, self.names = cleaner.locate(source), distinct_names(source.names)
         self.protected, self._trusted_clean = {*cleaner.protected, *protect}, trusted_clean
         self._survey, self.excerpt = Survey(cleaner), Excerpt(len(self.names))
-        found, scores = [pl.DataFrame(schema=_FOUND)], [np.empty(0, np.float32)]
+        store, scores = Store(self._decide(pl.DataFrame(schema=_FOUND))), [np.empty(0, np.float32)]
         self._probabilities: list[np.ndarray] | None = []
         for chunk, text, judgement in self._judge(scheduler=scheduler):
             self._survey.add(chunk.text, text)
-            found.append(
-                self._located(chunk, text, judgement.cells.filter(pl.col("probability") >= FINDING_PROBABILITY))
-            )
-            self.excerpt.add(chunk, found[-1])
+            found = self._located(chunk, text, judgement.cells.filter(pl.col("probability") >= FINDING_PROBABILITY))
+            store.add(self._decide(found).sort("row", "position"))
+            self.excerpt.add(chunk, found)
             scores.append(judgement.row_score.astype(np.float32))
             if self._probabilities is not None and self._survey.rows * len(self.names) <= KEPT_CELLS:
                 self._probabilities.append(judgement.probability)
             else:
                 self._probabilities = None
         self.row_score = np.concatenate(scores)
-        self._found = self._decide(pl.concat(found))
+        self._found = store.ranked()
 
     @cached_property
     def findings(self) -> pl.DataFrame:
-        return self.ledger.select(FIELDS)
+        return self.ledger.select(self.fields).collect()
 
     @cached_property
-    def ledger(self) -> pl.DataFrame:
+    def ledger(self) -> pl.LazyFrame:
         """The findings, with the `text` that each would put in its cell and whether that cell is `locked`."""
 
         def quoted(name: str) -> pl.Expr:
@@ -78,21 +78,15 @@ class TableOutcome:
             )
 
         change = pl.when(pl.col("suggestion").is_not_null()).then(" → " + quoted("suggestion")).otherwise(pl.lit(""))
-        findings = (
-            self._found.sort(["probability", "row", "position"], descending=[True, False, False])
-            .with_columns(column=pl.lit(pl.Series(self.names)).gather("position"))
-            .with_columns(reason=pl.col("column") + " " + quoted("value") + change + ": " + pl.col("why"))
-            .with_columns(pl.col("suggestion").replace("", None))
-        )
-        return findings.select(*FIELDS, "why", "text", "locked")
-
-    @cached_property
-    def changes(self) -> pl.DataFrame:
-        return self._found.filter("applied").select(CHANGES.names()).sort("row", "position")
+        reason = pl.col("column") + " " + quoted("value") + change + ": " + pl.col("why")
+        findings = self._found.with_columns(pl.col("suggestion").replace("", None), reason=reason)
+        return findings.select(*self.fields, "why", "text", "locked")
 
     @cached_property
     def cleaned(self) -> Any:
-        return self.source.patched(self.changes)
+        return self.source.patched(
+            self._found.filter("applied").select(CHANGES.names()).sort("row", "position").collect()
+        )
 
     @cached_property
     def suggested(self) -> Any:
@@ -111,18 +105,15 @@ class TableOutcome:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        findings, rows, cleaner = self.findings, len(self.row_score), self.cleaner
+        findings, rows, cleaner = self._found, len(self.row_score), self.cleaner
         drift = self._survey.drift(self.source, findings) if self.saved_model else None
-        counts = {
-            name: rest for name, *rest in findings.group_by("column").agg(pl.len(), pl.col("applied").sum()).iter_rows()
-        }
+        counts = {each.pop("column"): each for each in counted(findings, "column")}
         described = {
             self.names[at]: column.describe() for at, column in zip(self.positions, cleaner.columns, strict=True)
         }
-        causes = findings.group_by("cause").agg(findings=pl.len(), applied=pl.col("applied").sum())
         own_names = [column.name for column in cleaner.columns]
         # A column that has gone blank is wrong in every row, though no single cell of it can be called so.
-        suspect_rows = rows if drift and drift["blank_columns"] else findings["row"].n_unique()
+        suspect_rows = rows if drift and drift["blank_columns"] else rows_with(findings)
         return {
             "data": "table",
             "file": self.source.details,
@@ -130,15 +121,15 @@ class TableOutcome:
             "device": registry.device(),
             "repair": self.repair,
             "rows": rows,
-            "findings": len(findings),
-            "applied": int(findings["applied"].sum()),
+            **totals(findings),
             "share_of_rows": suspect_rows / max(rows, 1),
             "columns": [
                 described.get(name, {"kind": "ignored"})
-                | dict(zip(("name", "findings", "applied"), (name, *counts.get(name, (0, 0))), strict=True))
+                | {"name": name}
+                | counts.get(name, {"findings": 0, "applied": 0})
                 for name in self.names
             ],
-            "causes": causes.sort(["findings", "cause"], descending=[True, False]).to_dicts(),
+            "causes": counted(findings, "cause"),
             "dependencies": [
                 *(
                     f"{', '.join(own_names[at] for at in one.determinants)} -> {own_names[one.dependent]}"
@@ -151,9 +142,6 @@ class TableOutcome:
             "drift": drift,
             "notes": self._survey.notes(drift),
         }
-
-    def write(self, folder: Path) -> None:
-        self.source.write(folder / f"cleaned{self.source.extension}", self.changes)
 
     def _judge(
         self, every_cell: bool = False, scheduler: str | None = None
@@ -183,7 +171,7 @@ class TableOutcome:
         return pl.concat(parts, rechunk=True)
 
     def _decide(self, found: pl.DataFrame) -> pl.DataFrame:
-        """Add `applied`, and the `text` that an applied finding puts in its cell."""
+        """Add `column`, `applied`, and the `text` that an applied finding puts in its cell."""
         usual = {
             position: column.usual_markers[0]
             for position, column in zip(self.positions, self.cleaner.columns, strict=True)
@@ -196,5 +184,6 @@ class TableOutcome:
         ]
         free = ~pl.col("locked") & ~pl.col("row").is_in(self._trusted_clean)
         return found.with_columns(text=text).with_columns(
-            applied=wanted & free & pl.col("text").ne_missing(pl.col("value"))
+            column=pl.lit(pl.Series(self.names)).gather("position"),
+            applied=wanted & free & pl.col("text").ne_missing(pl.col("value")),
         )
