@@ -148,10 +148,12 @@ def noise(data: Path, name: str) -> None:
 def proposals(data: Path, name: str) -> None:
     """The truth answers for 40 proposed images, or for 80 random ones."""
     clean, damage, _ = load_case(data, name)
-    proposed = images.fit(damage.dirty).clean(damage.dirty).propose_labels(40)
-    for case, rows in (("40 proposed", proposed), ("80 random", np.random.default_rng(0).permutation(len(clean))[:80])):
-        trusted = {int(row): "dirty" if damage.error[row] >= 0 else "clean" for row in rows}
-        show(f"{name}, {case} labels", measure(clean, damage.dirty, trusted=trusted))
+    for seed in range(3):
+        proposed = images.fit(damage.dirty, seed=seed).clean(damage.dirty).propose_labels(40)
+        drawn = np.random.default_rng(seed).permutation(len(clean))[:80]
+        for case, rows in (("40 proposed", proposed), ("80 random", drawn)):
+            trusted = {int(row): "dirty" if damage.error[row] >= 0 else "clean" for row in rows}
+            show(f"{name}, {case}, seed {seed}", measure(clean, damage.dirty, trusted=trusted, seed=seed))
 
 
 def watermark() -> None:

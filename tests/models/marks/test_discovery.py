@@ -58,3 +58,13 @@ def test_clean_labels_can_protect_a_pattern(clean):
     rng = np.random.default_rng(4)
     damage = stamp_at_random(clean, squares(SIZE, rng, [1], count=1), 0.3, rng)
     assert discover(damage.dirty, dict.fromkeys(np.flatnonzero(damage.error == 0)[:2].tolist(), False)) == []
+
+
+def test_a_clean_lookalike_does_not_protect_a_mark(clean):
+    rng = np.random.default_rng(4)
+    damage = stamp_at_random(clean, squares(SIZE, rng, [1], count=1), 0.3, rng)
+    lookalike = int(np.flatnonzero(damage.error == 0)[0])
+    line, column = np.argwhere((damage.dirty[lookalike] != clean[lookalike]).any(-1)).mean(0).astype(int)
+    damage.dirty[lookalike, line, column : column + 2] = 240
+    (found,) = discover(damage.dirty, {lookalike: False})
+    assert set(found.carriers) == set(np.flatnonzero(damage.error == 0)) - {lookalike}

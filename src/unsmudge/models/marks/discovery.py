@@ -1,13 +1,15 @@
 """Finds all the marks in a sample: search, try each proposal, set the carriers aside, and search again."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from unsmudge.models.marks.estimate import LEAST_PIXELS
 from unsmudge.models.marks.search import Group, propose_groups
+from unsmudge.models.marks.solids import propose_solids
 from unsmudge.models.marks.trial import LEAST_CARRIERS, Candidate, Trial
 from unsmudge.progress import track
 
@@ -17,8 +19,10 @@ In narrow ones, a faint mark has fewer natural rivals."""
 LAST_SIDE = 9
 """Tried only if several dirty labels are unexplained."""
 MOST_MARKS = 32
-PATIENCE = 15
-"""How many proposals in a row may fail before the rest of a search is dropped."""
+PATIENCE = 12
+"""How many proposals in a row may fail before the rest of a search is dropped, or an eighth of all if that is more."""
+LEADING = 5
+"""So many proposals of a search are read in more than one way."""
 REFINEMENTS = 3
 HOPELESS = 0.12
 """Refining doesn't bring a candidate back from less independence than this."""
@@ -36,12 +40,13 @@ class Discovery:
     _failed: list[np.ndarray] = field(default_factory=list)
 
     def run(self, rng: np.random.Generator) -> None:
+        self._search(propose_solids)
         for side, searches in track(SEARCHES, "Looking for marks", len(SEARCHES)):
             for _ in range(searches):
-                if not self._search(side, rng):
+                if not self._pursue(side, rng):
                     break
         if len(self._suspects()) >= 3:
-            self._search(LAST_SIDE, rng)
+            self._pursue(LAST_SIDE, rng)
         with _one_thread():
             self._follow_labels()
             # Each mark was first measured against images that carried marks not yet known.
@@ -50,12 +55,15 @@ class Discovery:
                 self.marks = [self.trial.refine(mark, others, loose) or mark for mark in self.marks]
         self.marks.sort(key=lambda mark: -len(mark.carriers))
 
-    def _search(self, side: int, rng: np.random.Generator) -> bool:
+    def _pursue(self, side: int, rng: np.random.Generator) -> bool:
+        return self._search(partial(propose_groups, suspects=self._suspects(), side=side, rng=rng))
+
+    def _search(self, propose: Callable[[np.ndarray, np.ndarray, int], list[Group]]) -> bool:
         """Whether a search among the unmarked images finds a new mark."""
         images, rows, known = self.trial.images, self.unmarked(), len(self.marks)
         least = max(LEAST_CARRIERS, len(images) // 500)
         if len(rows) >= 2 * least and images[0, ..., 0].size > LEAST_PIXELS:
-            groups = propose_groups(images, rows, self._suspects(), least, side, rng)
+            groups = propose(images, rows, least)
             with _one_thread():
                 self._try_all(groups)
                 self._retry_together()
@@ -67,14 +75,13 @@ class Discovery:
             group, others = proposal.rows, self.unmarked()
             if np.isin(group, others).mean() < 0.5 or any(_alike(group, failed, 0.7) for failed in self._failed):
                 continue
-            # A mark on most of the images makes the clean ones the group that stands out.
-            sides = [group, np.setdiff1d(others, group)] if rank < 5 and 10 * len(group) > len(others) else [group]
-            if any(self._try(side, proposal.window) for side in sides):
+            readings = _readings(group, others) if rank < LEADING else [group]
+            if any(self._try(rows, proposal.window) for rows in readings):
                 failures = 0
             else:
                 self._failed.append(group)
                 failures += 1
-            if failures >= PATIENCE or len(self.marks) >= MOST_MARKS:
+            if failures >= max(PATIENCE, len(groups) // 8) or len(self.marks) >= MOST_MARKS:
                 return
 
     def _try(self, group: np.ndarray, window: tuple[slice, slice] = (slice(None), slice(None))) -> bool:
@@ -88,7 +95,7 @@ class Discovery:
             if step == REFINEMENTS or is_settled or (independence < HOPELESS and not self._is_vouched_for(candidate)):
                 break
             before, candidate = candidate, self.trial.refine(candidate, others, loose=True)
-        if candidate is None or not candidate.is_clear or self._is_disowned(candidate):
+        if candidate is None or not candidate.is_clear(independence) or self._is_disowned(candidate):
             return False
         if not self.trial.stays_put(candidate, others):
             return False
@@ -139,8 +146,8 @@ class Discovery:
         return vouching >= 2 and not (candidate.chance[self._labelled(False)] >= 0.5).any()
 
     def _is_disowned(self, candidate: Candidate) -> bool:
-        """Whether the labels say that this pattern belongs in the images."""
-        clean, dirty = ((candidate.chance[self._labelled(label)] >= 0.95).sum() for label in (False, True))
+        """Whether the labels say that this pattern belongs in the images. A mere lookalike has no say."""
+        clean, dirty = (self.trial.exact_matches(candidate, self._labelled(label)) for label in (False, True))
         return clean > dirty
 
     @staticmethod
@@ -150,6 +157,17 @@ class Discovery:
             and _alike(candidate.mark.pixels, other.mark.pixels, 0.3)
             for other in known
         )
+
+
+def _readings(group: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:
+    """The sets of carriers that a proposed group may stand for."""
+    yield group
+    # A faint mark draws a natural class in with it, but its own carriers come first.
+    if len(group) >= 12 * LEAST_CARRIERS:
+        yield group[: len(group) // 3]
+    # A mark on most of the images makes the clean ones the group that stands out.
+    if 10 * len(group) > len(others):
+        yield np.setdiff1d(others, group)
 
 
 def _one_thread() -> threadpool_limits:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
-from scipy import ndimage
+from scipy import linalg, ndimage
 from scipy.special import logit
 
 from unsmudge.models.marks.grid import blocks
@@ -34,7 +34,7 @@ class Group:
 
 
 def propose_groups(
-    images: np.ndarray, rows: np.ndarray, suspects: np.ndarray, least: int, side: int, rng: np.random.Generator
+    images: np.ndarray, rows: np.ndarray, least: int, suspects: np.ndarray, side: int, rng: np.random.Generator
 ) -> list[Group]:
     """Distinct groups of at least `least` among `rows`, from windows of `side` pixels.
 
@@ -113,10 +113,13 @@ def _whiten(features: np.ndarray, ridge: float) -> np.ndarray:
     """Coordinates in which the covariance, plus `ridge` mean eigenvalues, is the identity."""
     centred = features - features.mean(0)
     few_images = len(centred) < centred.shape[1]
-    values, vectors = np.linalg.eigh(centred @ centred.T if few_images else centred.T @ centred)
-    values = np.maximum(values, 0)
-    scores = vectors * np.sqrt(values) if few_images else centred @ vectors
-    return scores / np.sqrt(values + ridge * values.mean() + 1e-9)
+    products = centred @ centred.T if few_images else centred.T @ centred
+    floor = ridge * products.diagonal().mean() + 1e-9
+    if few_images:
+        values, vectors = np.linalg.eigh(products)
+        return vectors * np.sqrt(values.clip(0) / (values.clip(0) + floor))
+    root = np.linalg.cholesky(products.astype(float) + floor * np.eye(len(products)))
+    return centred @ linalg.lapack.dtrtri(root, lower=True)[0].T.astype(np.float32)
 
 
 def _pursue(whitened: np.ndarray, suspects: int, drawn: np.ndarray, emphasis: Emphasis) -> np.ndarray:

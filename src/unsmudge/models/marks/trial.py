@@ -39,11 +39,13 @@ class Candidate:
     def carriers(self) -> np.ndarray:
         return np.flatnonzero(self.chance >= 0.5)
 
-    @property
-    def is_clear(self) -> bool:
-        """Whether images plainly have it or lack it, rather than shading from one to the other."""
-        sure = (self.chance >= 0.95).sum()
-        return sure >= max(LEAST_CARRIERS, 0.4 * len(self.carriers)) and self.noticed >= 0.4
+    def is_clear(self, independence: float) -> bool:
+        """Whether images plainly have it or lack it, rather than shading from one to the other.
+
+        A true mark shades too where it has the background's colour, but it still says nothing about the picture.
+        """
+        share = 0.15 if independence >= 0.75 and self.fit >= 0.9 and self.mark.exact.any() else 0.4
+        return (self.chance >= 0.95).sum() >= max(LEAST_CARRIERS, share * len(self.carriers)) and self.noticed >= 0.4
 
 
 class Trial:
@@ -93,6 +95,11 @@ class Trial:
             counts.append((detector.log_odds(values, detector.possible(values, loose=True)) > 2).sum())
         elsewhere = np.mean(counts) * len(rest) / max(1, len(rows))
         return len(candidate.carriers) >= LEAST_CARRIERS + 8 * np.sqrt(elsewhere) + 3 * elsewhere
+
+    def exact_matches(self, candidate: Candidate, rows: np.ndarray) -> int:
+        """How many of `rows` surely carry the mark, with no allowance for a few pixels that differ."""
+        values = candidate.detector.read(self.images, rows[candidate.chance[rows] >= 0.95])
+        return int(candidate.detector.possible(values).sum())
 
     def _candidate(
         self, carriers: np.ndarray, controls: np.ndarray, chance: np.ndarray, loose: bool
