@@ -19,6 +19,7 @@ from unsmudge.models.error_rates import ErrorRates
 from unsmudge.models.layers import Weights
 from unsmudge.models.masked_cells import NumberScale, encode
 from unsmudge.models.masked_judge import FittedMaskedVAE, evidence_ratio
+from unsmudge.models.masked_screen import column_groups
 from unsmudge.models.neighbours import Neighbours
 from unsmudge.models.tabular import Layout
 from unsmudge.models.training import shuffled_batches, train
@@ -77,9 +78,10 @@ class MaskedVAE:
         lessons.review(rescale=False, rounds=8)
 
         weights = network.smoothed(weights, smoothers)
-        fitted = FittedMaskedVAE(layout.sizes, order, weights, lessons.scales, lessons.rates, None)
+        fitted = FittedMaskedVAE(layout.sizes, order, weights, lessons.scales, lessons.rates)
         believed = np.where(lessons.suspicion < 0.5, lessons.cells, np.nan)
-        return replace(fitted, neighbours=Neighbours.fit(believed, layout, fitted.predict_categories, rng))
+        neighbours = Neighbours.fit(believed, layout, fitted.predict_categories, rng)
+        return replace(fitted, neighbours=neighbours, groups=column_groups(believed, layout))
 
     def loss(
         self,

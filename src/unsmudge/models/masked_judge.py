@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,6 +19,8 @@ from unsmudge.models.warp import Warp
 
 MOST_SUSPECTS = 5
 SUSPECT_ODDS = 0.25
+CLOSER_LOOK = WORTH_A_LOOK
+"""Rows that the first look gives a higher score than this are judged cell by cell."""
 CELLS_AT_ONCE = 250_000
 CELLS_A_CALL = 2048
 DRAWS = logit((np.arange(16) + 0.5) / 16)
@@ -33,6 +35,17 @@ def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarr
     return np.where(known, ratios, 1)
 
 
+class _Round(NamedTuple):
+    """One suspect hidden in each of some rows."""
+
+    rows: np.ndarray
+    suspects: np.ndarray
+    rivals: np.ndarray
+    """How much evidence against each cell went with the suspect."""
+    outputs: list[np.ndarray]
+    """The cells' distributions while the suspect was visible."""
+
+
 @dataclass(frozen=True)
 class FittedMaskedVAE:
     sizes: np.ndarray
@@ -41,7 +54,9 @@ class FittedMaskedVAE:
     weights: Weights
     scales: list[NumberScale]
     rates: ErrorRates
-    neighbours: Neighbours | None
+    neighbours: Neighbours | None = None
+    groups: np.ndarray | None = None
+    """Each column's group for the first look, if the model takes one."""
 
     def judge(self, cells: np.ndarray, wanted: np.ndarray | None = None) -> Verdict:
         rows, back = max(CELLS_AT_ONCE // len(self.order), 1), np.argsort(self.order)
@@ -73,7 +88,7 @@ class FittedMaskedVAE:
     def from_state(cls, state: dict[str, Any]) -> "FittedMaskedVAE":
         scales = [NumberScale(**scale | {"warp": Warp(**scale["warp"])}) for scale in state["scales"]]
         neighbours = state["neighbours"] and Neighbours(**state["neighbours"])
-        return cls(state["sizes"], state["order"], state["weights"], scales, ErrorRates(**state["rates"]), neighbours)
+        return cls(**state | {"scales": scales, "rates": ErrorRates(**state["rates"]), "neighbours": neighbours})
 
     @cached_property
     def _blocks(self) -> tuple[network.Block, ...]:
@@ -83,61 +98,74 @@ class FittedMaskedVAE:
     def _on_device(self) -> Weights:
         return jax.device_put(self.weights)
 
+    @property
+    def _rows_a_call(self) -> int:
+        return 16 * max(CELLS_A_CALL // len(self.sizes) // 16, 1)
+
     def _weigh(self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """The evidence against each cell of `rows`, and its distribution, given the other `visible` cells."""
-        size = 16 * max(CELLS_A_CALL // len(self.sizes) // 16, 1)
         call = partial(network.each_hidden, self._blocks, self._on_device)
-        log_clean, outputs = in_chunks(call, size, encoded.features[rows], visible)
+        log_clean, outputs = in_chunks(call, self._rows_a_call, encoded.features[rows], visible)
         return evidence_ratio(
             encoded.log_noise[rows], log_clean.astype(float), encoded.present[rows], len(self.scales)
         ), outputs
 
     def _judge(self, cells: np.ndarray, wanted: np.ndarray) -> Verdict:
         encoded = encode(cells, self.sizes, self.scales)
-        rows, visible = np.arange(len(cells)), encoded.present.copy()
+        if self.groups is None:
+            return self._judge_closely(encoded, cells, wanted)
+        members = jax.device_put((self.groups == np.unique(self.groups)[:, None]).astype(np.float32))
+        call = partial(network.each_group_hidden, self._blocks, self._on_device, members)
+        log_clean = in_chunks(call, self._rows_a_call, encoded.features, encoded.present)
+        ratios = evidence_ratio(encoded.log_noise, log_clean.astype(float), encoded.present, len(self.scales))
+        verdict = Verdict.blank(self.rates.probability(ratios) * encoded.present, self.rates.row_score(ratios))
+        rows = np.flatnonzero(wanted.any(1) | (verdict.row_score > CLOSER_LOOK))
+        if len(rows):
+            closer = self._judge_closely(Encoded(*(part[rows] for part in encoded)), cells[rows], wanted[rows])
+            for whole, part in zip(vars(verdict).values(), vars(closer).values(), strict=True):
+                whole[rows] = part
+        return verdict
+
+    def _judge_closely(self, encoded: Encoded, cells: np.ndarray, wanted: np.ndarray) -> Verdict:
+        rows, visible, rounds = np.arange(len(cells)), encoded.present.copy(), []
         ratios, outputs = self._weigh(encoded, rows, visible)
         # Hide each row's worst suspect and look again, so that one wrong cell doesn't incriminate its neighbours.
         for _ in range(MOST_SUSPECTS):
             odds = self.rates.prior_odds(ratios[rows]) * ratios[rows] * visible[rows]
-            suspect = odds.max(1) > SUSPECT_ODDS
-            rows = rows[suspect]
+            is_suspect = odds.max(1) > SUSPECT_ODDS
+            rows, suspects = rows[is_suspect], odds[is_suspect].argmax(1)
             if not len(rows):
                 break
-            visible[rows, odds[suspect].argmax(1)] = False
-            ratios[rows], fresh = self._weigh(encoded, rows, visible[rows])
+            visible[rows, suspects] = False
+            without, fresh = self._weigh(encoded, rows, visible[rows])
+            rivals = (ratios[rows] - without).clip(0) / (1 + self.rates.careless_rate * without)
+            rounds.append(_Round(rows, suspects, rivals, [output[rows] for output in outputs]))
+            ratios[rows] = without
             for output, update in zip(outputs, fresh, strict=True):
                 output[rows] = update
 
-        verdict = self._share_blame(encoded, visible, ratios, outputs)
+        verdict = self._share_blame(encoded, visible, ratios, outputs, rounds)
         wanted = wanted | (verdict.probability >= WORTH_A_LOOK)
         self._replace_numbers(verdict, cells, outputs[0], wanted)
         self._replace_categories(verdict, cells, outputs, wanted)
         return verdict
 
     def _share_blame(
-        self, encoded: Encoded, visible: np.ndarray, ratios: np.ndarray, outputs: list[np.ndarray]
+        self, encoded: Encoded, visible: np.ndarray, ratios: np.ndarray, outputs: list[np.ndarray], rounds: list[_Round]
     ) -> Verdict:
-        """Where two cells contradict each other, either could be the wrong one.
-
-        Show each suspect again, and see how much evidence that turns against each other cell: its rivals.
-        """
-        rows, suspects = np.nonzero(encoded.present & ~visible)
-        shown = visible[rows]
-        shown[np.arange(len(rows)), suspects] = True
-        with_suspect, rival_outputs = self._weigh(encoded, rows, shown)
-        rivals = (with_suspect - ratios[rows]).clip(0) / (1 + self.rates.careless_rate * ratios[rows]) * visible[rows]
-
-        own = ratios[rows, suspects]
-        ratios[rows, suspects] += rivals.sum(1)
-        probability = self.rates.probability(ratios) * encoded.present
-        per_ratio = probability[rows, suspects] / ratios[rows, suspects]
-        probability[rows, suspects] = own * per_ratio
-        blame = rivals * per_ratio[:, None]
-        for block, output, rival_output in zip(self._blocks, outputs, rival_outputs, strict=True):
-            case, column = np.nonzero((blame > probability[rows])[:, block.columns])
-            output[rows[case], column] = rival_output[case, column]
-        as_rival = np.zeros_like(probability)
-        np.add.at(as_rival, rows, blame)
+        """Where two cells contradict each other, either could be the wrong one: a suspect, or one of its rivals."""
+        own = ratios.copy()
+        for rows, suspects, rivals, _ in rounds:
+            rivals *= visible[rows]
+            ratios[rows, suspects] += rivals.sum(1)
+        per_ratio = self.rates.probability(ratios) * encoded.present / ratios
+        probability, as_rival = own * per_ratio, np.zeros_like(own)
+        for rows, suspects, rivals, rival_outputs in rounds:
+            blame = rivals * per_ratio[rows, suspects, None]
+            as_rival[rows] += blame
+            for block, output, rival_output in zip(self._blocks, outputs, rival_outputs, strict=True):
+                case, column = np.nonzero((blame > probability[rows])[:, block.columns])
+                output[rows[case], column] = rival_output[case, column]
         return Verdict.blank(probability + (1 - probability) * as_rival.clip(0, 1), self.rates.row_score(ratios))
 
     def _replace_numbers(self, verdict: Verdict, cells: np.ndarray, outputs: np.ndarray, wanted: np.ndarray) -> None:

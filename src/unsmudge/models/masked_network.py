@@ -146,23 +146,25 @@ def log_likelihood(blocks: tuple[Block, ...], weights: Weights, code: Array, fea
     return jnp.concatenate(parts, 1)
 
 
-@partial(jax.jit, static_argnums=0)
-def each_hidden(
-    blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array
-) -> tuple[Array, list[Array]]:
-    """Every cell's log likelihood and distribution, given the other visible cells of its row."""
-    shares = jnp.concatenate(
+def _shares(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> Array:
+    """(columns, rows, width): what each cell adds to the first layer."""
+    return jnp.concatenate(
         [
             jnp.einsum("rcf,cfw->crw", _inputs(block, features, visible), weights[f"in{block.start}.kernel"])
             for block in blocks
         ]
     )
-    encoded, latent = (
-        _encode(weights, (shares.sum(0) - shares).reshape(-1, shares.shape[-1])),
-        len(weights["decoder.kernel"]),
-    )
+
+
+def _each_without(weights: Weights, shares: Array) -> Array:
+    """The decoder's hidden layer, with each of the `shares` left out in turn."""
+    latent = len(weights["decoder.kernel"])
+    encoded = _encode(weights, (shares.sum(0) - shares).reshape(-1, shares.shape[-1]))
     mean = encoded @ weights["latent.kernel"][:, :latent] + weights["latent.bias"][:latent]
-    hidden = _decode(weights, mean).reshape(shares.shape)
+    return _decode(weights, mean).reshape(shares.shape)
+
+
+def _predict(blocks: tuple[Block, ...], weights: Weights, hidden: Array, features: Array) -> tuple[Array, list[Array]]:
     outputs = [
         jnp.einsum("crw,cow->rco", hidden[block.columns], weights[f"out{block.start}.kernel"])
         + weights[f"out{block.start}.bias"]
@@ -170,3 +172,20 @@ def each_hidden(
     ]
     parts = [_log_likelihood(block, output, features) for block, output in zip(blocks, outputs, strict=True)]
     return jnp.concatenate(parts, 1), outputs
+
+
+@partial(jax.jit, static_argnums=0)
+def each_hidden(
+    blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array
+) -> tuple[Array, list[Array]]:
+    """Every cell's log likelihood and distribution, given the other visible cells of its row."""
+    return _predict(blocks, weights, _each_without(weights, _shares(blocks, weights, features, visible)), features)
+
+
+@partial(jax.jit, static_argnums=0)
+def each_group_hidden(
+    blocks: tuple[Block, ...], weights: Weights, members: Array, features: Array, visible: Array
+) -> Array:
+    """Every cell's log likelihood, given the visible cells outside its group. `members` is (groups, columns)."""
+    shares = jnp.einsum("gc,crw->grw", members, _shares(blocks, weights, features, visible))
+    return _predict(blocks, weights, _each_without(weights, shares)[members.argmax(0)], features)[0]
