@@ -1,35 +1,58 @@
-"""Runs the examples in the README and the manual, each page in an empty folder."""
+"""Runs the examples in the README and the manual, each page in a folder that holds just the demos' output."""
 
-import os
 import re
-import subprocess
-import sys
+import shlex
+import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
+from unsmudge.cli import app
+
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", "docs/tables.md", "docs/scaling.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def examples(page):
     """Shell blocks run if they hold nothing but `unsmudge` commands; the others install things or never end."""
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text(), re.S)
-    monkeypatch.chdir(tmp_path)
-    script = f'set -e; unsmudge() {{ "{sys.executable}" -m unsmudge "$@"; }}\n'
-    namespace, ran = {}, 0
-    for language, code in blocks:
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.S)
+    return [
+        (language, code)
+        for language, code in blocks
+        if language == "python" or all(line.startswith("unsmudge ") for line in code.splitlines())
+    ]
+
+
+def run(line):
+    assert not app(shlex.split(line, comments=True)[1:], standalone_mode=False), f"{line} failed"
+
+
+@pytest.fixture(scope="module")
+def demos(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("demos")):
+        run("unsmudge demo")
+        run("unsmudge demo images")
+    return folder
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_the_examples_run(page, demos, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demos, tmp_path / "page"))
+    namespace = {}
+    for language, code in examples(page):
         if language == "python":
             exec(code, namespace)
-            ran += 1
-        elif all(line.startswith("unsmudge ") and "review" not in line for line in code.splitlines()):
-            subprocess.run(["bash", "-c", script + code], check=True, stdout=subprocess.DEVNULL, env=os.environ)
-            ran += 1
-    assert ran
+        else:
+            for line in code.splitlines():
+                run(line)
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / (target or page.name)
+            assert linked.exists(), f"{page.name} links to {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], anchor

@@ -24,8 +24,12 @@ def watching(listener: Listener) -> Iterator[None]:
 
 def track(items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]:
     """Yield `items`, counting each as one step of `task`."""
-    listener = _listener.get()
+    report(task, 0, total)
     for done, item in enumerate(items, start=1):
         yield item
-        if listener:
-            listener(task, done, total)
+        report(task, done, total)
+
+
+def report(task: str, done: int = 0, total: int | None = None) -> None:
+    if listener := _listener.get():
+        listener(task, done, total)

@@ -150,3 +150,14 @@ def test_our_own_csv_holds_no_formula_and_reads_back(tmp_path):
     written = pl.read_csv(tmp_path / "out.csv")
     assert [text for text in written["text"] if text.lstrip()[0] in "=+-@"] == ["-12.5"]
     assert written.select(unguarded(pl.col("text"))).to_series().to_list() == texts
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_records_read_as_pythons_csv_module_reads_them(tmp_path, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(source, "CELLS_A_CHUNK", 6)
+    fields = ["a", "", " b ", '"c,d"', '""', '"e""f"', '""""', "\ufeffg", "#h", "é", '"i" j', 'k"l', '" "', '"m\nn"']
+    text = "x,y,z\n" + "1,2,3\n" * 300 + "".join(f"{','.join(rng.choice(fields, 2))},9\r\n" for _ in range(40))
+    (path := tmp_path / "odd.csv").write_bytes(text.encode())
+    expected = [[field or None for field in row] for row in csv.reader(io.StringIO(text, newline=""))][1:]
+    assert rows_of(open_table(path, ReadOptions(encoding="utf-8"))) == expected

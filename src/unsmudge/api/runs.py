@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from unsmudge import progress
 from unsmudge.decisions.decided import Decided
 from unsmudge.decisions.edits import Edits, read_edits
 from unsmudge.decisions.ledger import new_ledger
@@ -99,6 +100,7 @@ class _Overruled:
 def publish(folder: Path, decided: Decided, save_model: Callable[[Path], object], store: Callable[[], None]) -> None:
     """`store` saves new decisions. It runs once all else is drafted, and before the file that they came from goes."""
     run = decided.run
+    progress.report("Saving")
     with publishing(folder) as draft:
         decided.subject.write(draft, decided.ledger)
         write_safe_csv(decided.listing, draft / FINDINGS_FILE)

@@ -4,12 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.missing import MARKERS, folded
+from unsmudge.columns.missing import MARKERS
 from unsmudge.files.source import Storage
 
 _NAMES_A_CODE = re.compile(
@@ -68,6 +68,11 @@ class Profile:
         return Counter(dict(totals.sum().iter_rows()))
 
 
+@cache
+def _any_of(markers: tuple[str, ...]) -> str:
+    return rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, markers))})\s*$"
+
+
 @dataclass(kw_only=True)
 class Column(ABC):
     name: str
@@ -79,7 +84,7 @@ class Column(ABC):
     notes: list[str] = field(default_factory=list)
 
     def is_missing(self, text: pl.Series) -> pl.Series:
-        return text.is_null() | folded(text).is_in(self.markers)
+        return text.str.contains(_any_of(tuple(self.markers))).fill_null(True)
 
     @property
     @abstractmethod

@@ -32,6 +32,8 @@ class DelimitedFile(Source):
         }
         names = self.header.names
         super().__init__(str(path), names, ["text"] * len(names), details, [path], extension_of(path))
+        if path.suffix.lower() != ".gz":
+            self.expected_rows = path.stat().st_size * len(lines) // len("".join(lines).encode(self.encoding))
         self._lines: list[tuple[int, np.ndarray]] = []
 
     def chunks(self) -> Iterator[Chunk]:
@@ -49,7 +51,7 @@ class DelimitedFile(Source):
                     index.append((start, _compact(numbers)))
                     yield Chunk(start, text, numbers)
                 start, passed = start + len(text), passed + used
-            self._lines = index
+            self._lines, self.expected_rows = index, start
 
     def write(self, path: Path, changes: pl.DataFrame) -> None:
         if not self._lines:
@@ -80,16 +82,17 @@ class DelimitedFile(Source):
         return record
 
     def _split(self, block: list[str]) -> tuple[pl.DataFrame, np.ndarray, int] | None:
-        """The quick way, for lines that have no quotes and the right number of fields."""
-        lines, separator = pl.Series(block, dtype=pl.String).str.strip_chars_end("\r\n"), self.dialect.separator
-        plain = (
-            (lines.str.count_matches(separator, literal=True) == len(self.names) - 1)
-            & ~lines.str.contains(self.dialect.quote, literal=True)
-            & lines.str.len_bytes().is_between(1, LONGEST_CELL)
-        )
-        if self.dialect.padded or self.dialect.escape or not plain.all():
+        """The quick way, for lines that are each one well-formed record with the right number of fields."""
+        dialect, width = self.dialect, len(self.names)
+        if dialect.padded or dialect.escape or not dialect.separator.isascii():
             return None
-        fields = lines.str.split_exact(separator, len(self.names) - 1).struct.unnest()
+        lines = pl.Series(block, dtype=pl.String).str.strip_chars_end("\r\n")
+        if not (lines.str.len_bytes().is_between(1, LONGEST_CELL) & (dialect.count_fields(lines) == width)).all():
+            return None
+        # With a header of our own, Polars takes nothing in the data for a byte order mark or a compressed file.
+        header = dialect.separator.join(f"{dialect.quote}{at}{dialect.quote}" for at in range(width))
+        data = f"{header}\n{lines.str.join(chr(10)).item()}\n".encode()
+        fields = pl.read_csv(data, separator=dialect.separator, quote_char=dialect.quote, infer_schema=False)
         return text_frame(fields.get_columns()), np.arange(len(block)), len(block)
 
     def _parse(self, block: list[str], rest: Iterator[str], passed: int) -> tuple[pl.DataFrame, np.ndarray, int]:

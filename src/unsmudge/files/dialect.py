@@ -10,6 +10,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.source import ReadOptions, find_header
 
@@ -35,6 +37,16 @@ class Dialect:
             skipinitialspace=self.padded,
             strict=strict,
         )
+
+    def count_fields(self, lines: pl.Series) -> pl.Series:
+        """For lines without their endings. It is 0 where a quote does not enclose a whole field."""
+        if not lines.str.contains(self.quote, literal=True).any():
+            return lines.str.count_matches(self.separator, literal=True) + 1
+        separator, quote = (rf"\x{{{ord(mark):x}}}" for mark in (self.separator, self.quote))
+        quoted = f"(?:{quote}[^{quote}]*{quote})+"
+        field = f"(?:{quoted}|[^{separator}{quote}]*)"
+        separators = lines.str.replace_all(quoted, "").str.count_matches(self.separator, literal=True)
+        return (separators + 1) * lines.str.contains(f"^{field}(?:{separator}{field})*$")
 
     def replace_fields(self, record: str, texts: dict[int, str | None]) -> str:
         """`record` with new text in some fields, and every other character as it was."""

@@ -20,7 +20,7 @@ class InMemory(Source):
 
     def __init__(self, names: list[Any], columns: list[pl.Series]) -> None:
         super().__init__("The table", names, [storage_of(column.dtype) for column in columns])
-        self.columns = columns
+        self.columns, self.expected_rows = columns, len(columns[0])
 
     def dtype(self, position: int) -> pl.DataType:
         return self.columns[position].dtype

@@ -6,13 +6,14 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unsmudge.errors import UnsmudgeError
 
 MANIFEST = ".unsmudge-files.json"
 """Lists the files in an output folder that the latest run wrote."""
+_WORKSHOP = ".unsmudge-draft-"
 
 
 @contextmanager
@@ -49,24 +50,55 @@ def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()
 @contextmanager
 def publishing(folder: Path) -> Iterator[Path]:
     """An empty draft folder, whose files replace those of the last run in `folder` if the block ends well."""
-    draft = folder / f".unsmudge-draft-{uuid.uuid4().hex[:8]}"
     try:
-        draft.mkdir(parents=True)
-        yield draft
-        old, new = _written(folder), set(_files(draft, draft))
-        _refuse_strangers(folder, (name for name in new if (folder / name).exists()), old)
-        # Claim the new names first, so that a rerun still owns them if this run dies halfway through the moves.
-        _record(folder, old | new)
-        for name in sorted(new):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(folder / name)
-        for name in old - new:
-            (folder / name).unlink(missing_ok=True)
-        _record(folder, new)
+        with _workshop(folder) as workshop:
+            (draft := workshop / "new").mkdir()
+            yield draft
+            old, new = _written(folder), set(_files(draft, draft))
+            _refuse_strangers(folder, (name for name in new if (folder / name).exists()), old)
+            # Claim the new names first, so that a rerun still owns them if this run dies halfway through the moves.
+            _record(folder, old | new)
+            for source, target in _moves(draft, folder, workshop, old):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                source.replace(target)
+            for name in old - new:
+                (folder / name).unlink(missing_ok=True)
+            _record(folder, new)
     except OSError as error:
         raise UnsmudgeError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _workshop(folder: Path) -> Iterator[Path]:
+    """A hidden folder to work in. Those that killed runs left behind, which nobody has locked, are removed."""
+    from filelock import FileLock, Timeout
+
+    for lock in folder.glob(f"{_WORKSHOP}*/lock"):
+        with suppress(Timeout), FileLock(lock, blocking=False):
+            shutil.rmtree(lock.parent, ignore_errors=True)
+    workshop = folder / f"{_WORKSHOP}{uuid.uuid4().hex[:8]}"
+    try:
+        workshop.mkdir(parents=True)
+        with FileLock(workshop / "lock"):
+            yield workshop
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(workshop, ignore_errors=True)
+
+
+def _moves(draft: Path, folder: Path, aside: Path, ours: set[str]) -> list[tuple[Path, Path]]:
+    """A folder moves as a whole, so that it is never seen half filled, unless someone keeps other files in it."""
+    moves = []
+    for source in sorted(draft.iterdir()):
+        target = folder / source.name
+        if not (source.is_dir() and target.is_dir()):
+            moves.append((source, target))
+        elif ours.issuperset(_files(folder, target)) and not any(
+            path.is_symlink() for path in (target, *target.rglob("*"))
+        ):
+            moves += [(target, aside / f"old {source.name}"), (source, target)]
+        else:
+            moves += [(draft / name, folder / name) for name in _files(draft, source)]
+    return moves
 
 
 def _files(root: Path, path: Path) -> list[str]:

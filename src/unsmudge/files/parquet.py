@@ -23,6 +23,7 @@ class ParquetFiles(Source):
                 raise UnsmudgeError(f"{path} has other columns or types than {paths[0]}. Clean them separately.")
         storage = ArrowTable(self.schema.empty_table()).storage if self.schema.names else []
         super().__init__(label, self.schema.names, storage, {"format": "Parquet"}, paths, ".parquet")
+        self.expected_rows = sum(_open(path).metadata.num_rows for path in paths)
 
     def dtype(self, position: int) -> pl.DataType:
         return ArrowTable(self.schema.empty_table()).dtype(position)

@@ -55,6 +55,8 @@ class Source(ABC):
     """What was inferred about the file."""
     paths: list[Path] = field(default_factory=list)
     extension: str = ".csv"
+    expected_rows: int | None = None
+    """For showing progress, so an estimate will do."""
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -65,6 +67,10 @@ class Source(ABC):
     @property
     def rows_a_chunk(self) -> int:
         return CELLS_A_CHUNK // len(self.names)
+
+    @property
+    def expected_chunks(self) -> int | None:
+        return self.expected_rows and -(-self.expected_rows // self.rows_a_chunk)
 
     def dtype(self, position: int) -> pl.DataType:
         """The type that a new value in that column must fit."""

@@ -30,7 +30,7 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)?")
 class Workbook(Source):
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
-        with closing(_load(path, results=True)) as book:
+        with closing(_load(path)) as book:
             sheet = _choose(path, book, options.sheet)
             self.part, self.epoch, title = sheet._worksheet_path, book.epoch, sheet.title
             rows = _rows(sheet)
@@ -112,9 +112,9 @@ class Workbook(Source):
         return ' t="inlineStr"', f'<{prefix}is><{prefix}t xml:space="preserve">{safe}</{prefix}t></{prefix}is>'
 
 
-def _load(path: Path, results: bool) -> Any:
+def _load(path: Path) -> Any:
     try:
-        return openpyxl.load_workbook(path, read_only=True, data_only=results)
+        return openpyxl.load_workbook(path, read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError):
         raise UnsmudgeError(f"{path} is damaged, encrypted or not an Excel workbook.") from None
 

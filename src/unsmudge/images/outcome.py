@@ -17,7 +17,7 @@ from unsmudge.files.images import ImageSet, Repairs
 from unsmudge.findings import FINDING_PROBABILITY, Repair
 from unsmudge.images import proposals
 from unsmudge.images.reading import CERTAIN, Reader, runs
-from unsmudge.models import registry
+from unsmudge.models import devices
 from unsmudge.models.imagery import Cause
 from unsmudge.progress import track
 
@@ -145,7 +145,7 @@ class ImageOutcome:
         return {
             "data": "images",
             "model": self._model_name,
-            "device": registry.device(),
+            "device": devices.name(),
             "repair": self._repair,
             "rows": images.count,
             "layout": str(images.layout),

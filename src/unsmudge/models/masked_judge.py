@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from scipy.special import logit, softmax
 
+from unsmudge.models import devices
 from unsmudge.models import masked_network as network
 from unsmudge.models.error_rates import ErrorRates
 from unsmudge.models.layers import Weights
@@ -60,9 +61,12 @@ class FittedMaskedVAE:
 
     def judge(self, cells: np.ndarray, wanted: np.ndarray | None = None) -> Verdict:
         rows, back = max(CELLS_AT_ONCE // len(self.order), 1), np.argsort(self.order)
-        cells, wanted = cells[:, self.order], np.full(cells.shape, False) if wanted is None else wanted[:, self.order]
+        cells = cells.take(self.order, 1)
+        wanted = np.full(cells.shape, False) if wanted is None else wanted.take(self.order, 1)
         parts = [self._judge(cells[at : at + rows], wanted[at : at + rows]) for at in range(0, len(cells), rows)]
-        return Verdict(*(array[:, back] if array.ndim == 2 else array for array in vars(Verdict.join(parts)).values()))
+        return Verdict(
+            *(array.take(back, 1) if array.ndim == 2 else array for array in vars(Verdict.join(parts)).values())
+        )
 
     def embed(self, cells: np.ndarray) -> np.ndarray:
         """The latent mean, with the cells that look wrong hidden."""
@@ -100,7 +104,7 @@ class FittedMaskedVAE:
 
     @property
     def _rows_a_call(self) -> int:
-        return 16 * max(CELLS_A_CALL // len(self.sizes) // 16, 1)
+        return devices.rows_a_call(16 * max(CELLS_A_CALL // len(self.sizes) // 16, 1))
 
     def _weigh(self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """The evidence against each cell of `rows`, and its distribution, given the other `visible` cells."""

@@ -73,13 +73,6 @@ def entry_of(model: Any, job: Job) -> Entry:
     raise UnsmudgeError(f"{problem}. The models for {job} are: {usable}.")
 
 
-def device() -> str:
-    """Where models run: "cpu", or the name of an accelerator."""
-    import jax
-
-    return str(jax.devices()[0].device_kind)
-
-
 def check_labels(model: Any, job: Job, labels: Mapping[int, bool]) -> None:
     """Refuse a model that learns from trusted labels, if there are none."""
     entry = entry_of(model, job)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from unsmudge.models import likelihoods
+from unsmudge.models import devices, likelihoods
 from unsmudge.models.checks import check_positive
 from unsmudge.models.layers import Weights, mlp, new_mlp
 from unsmudge.models.observation import Observation
@@ -251,7 +251,7 @@ class FittedTableVAE:
 
     def predict(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, Prediction]:
         """What the model's `score` gives, with numbers before categories."""
-        return in_chunks(self._score, 512, *self.columns.rows(cells))
+        return in_chunks(self._score, devices.rows_a_call(512), *self.columns.rows(cells))
 
     def judge(self, cells: np.ndarray, wanted: np.ndarray | None = None) -> Verdict:
         log_odds, row_score, prediction = self.predict(cells)
@@ -260,7 +260,9 @@ class FittedTableVAE:
 
     def embed(self, cells: np.ndarray) -> np.ndarray:
         code = jax.jit(partial(self.model.code, self.columns))
-        return in_chunks(lambda *rows: code(self.weights, Rows(*rows)), 512, *self.columns.rows(cells))
+        return in_chunks(
+            lambda *rows: code(self.weights, Rows(*rows)), devices.rows_a_call(512), *self.columns.rows(cells)
+        )
 
     def state(self) -> dict[str, Any]:
         return {"means": self.columns.means, "deviations": self.columns.deviations, "weights": self.weights}

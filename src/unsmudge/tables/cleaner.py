@@ -20,8 +20,9 @@ from unsmudge.dependencies.faults import Faults
 from unsmudge.dependencies.rules import Limit
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.source import Source, distinct_names
+from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models import registry
-from unsmudge.models.tabular import FittedTableModel, Verdict
+from unsmudge.models.tabular import WORTH_A_LOOK, FittedTableModel, Verdict
 from unsmudge.tables import estimates, posterior
 from unsmudge.tables.options import positions_of
 
@@ -110,30 +111,19 @@ class TableCleaner:
     def judge(self, text: list[pl.Series], every_cell: bool = False) -> Judgement:
         """With `every_cell`, cells that look right are listed too, each with the replacement it would get."""
         cells, found = self.read(text)
-        seen = encoding.modelled(self.columns)
-        wanted = np.full((cells.rows, len(self.columns)), every_cell)
-        unexplained = found.filter(pl.col("suggestion").is_null())
-        wanted[unexplained["row"], unexplained["position"]] = True
-        broken = [limit.examine(cells) for limit in self.limits]
-        for part in broken:
-            wanted[part["row"], part["position"]] = True
+        seen, broken = encoding.modelled(self.columns), gathered([limit.examine(cells) for limit in self.limits])
+        wanted = _marked(cells, found.filter(pl.col("suggestion").is_null())) | _marked(cells, broken) | every_cell
         verdict = self.consult(cells, wanted[:, seen])
         doubt = self.doubt(verdict)
-
         evidence = Inquiry(self.dependencies, cells, doubt)
-        broken_dependencies = evidence.hypotheses()
-        for equation in self.equations:
-            equation.vouch(cells, evidence.vouched)
-        sums = [part for equation in self.equations for part in equation.examine(cells, evidence.vouched)]
-        found = _without_contradicted_typos(found, evidence.conflicts, evidence.vouched)
-        explained = posterior.in_context(gathered([found, *broken]), gathered([broken_dependencies, *sums]))
-        for limit in self.limits:
-            explained = self._within(limit, None, explained)
+        explained = self._explain(evidence, found, broken)
 
         # A rare value that the rest of its row bears out is true, however unlikely a network finds it.
         for position, chance in evidence.vouched.items():
             borne_out = (chance < VOUCHED) & (evidence.conflicts.get(position, 0) == 0)
             doubt[:, position] *= np.where(borne_out, 0.4, 1)
+        # Words cost time, so they go only to cells that can become findings.
+        wanted |= doubt >= np.where(_marked(cells, explained), WORTH_A_LOOK, FINDING_PROBABILITY)
         modelled = estimates.describe(
             cells, replace(verdict, probability=doubt[:, seen]), wanted[:, seen], self.slip_shares
         )
@@ -142,21 +132,29 @@ class TableCleaner:
             explained = explained.with_columns(pl.col("suggestion").replace("", None))
             modelled = pl.concat([modelled, evidence.expectations().join(modelled, posterior.CELL, "anti")])
         judged = self._sparing_new_values(posterior.combine(explained, modelled), text)
+        return self._sparing_totals(_merged(judged, np.nan_to_num(doubt, copy=False), verdict.row_score), text)
 
-        probability = np.nan_to_num(doubt)
-        rows, positions = judged["row"].to_numpy(), judged["position"].to_numpy()
-        final = np.maximum(judged["probability"].to_numpy(), probability[rows, positions])
-        # What the model didn't see adds to its score for the row, as independent evidence would.
-        extra = np.log1p(-probability[rows, positions].clip(max=1 - 1e-9)) - np.log1p(-final.clip(max=1 - 1e-9))
-        row_score = verdict.row_score + np.bincount(rows, extra, cells.rows)
-        probability[rows, positions] = final
-        judged = judged.with_columns(probability=final)
-        if self.totals:
-            sums_up = np.logical_and.reduce(
-                [column.eq_missing(cell).to_numpy() for column, cell in zip(text, self.totals, strict=True)]
-            )
-            probability[sums_up], row_score[sums_up], judged = 0, 0, judged.filter(~sums_up[rows])
-        return Judgement(judged, probability, row_score)
+    def _explain(self, evidence: Inquiry, found: pl.DataFrame, broken: pl.DataFrame) -> pl.DataFrame:
+        """The channels' hypotheses and the `broken` limits, weighed with those of dependencies and arithmetic."""
+        cells, broken_dependencies = evidence.cells, evidence.hypotheses()
+        for equation in self.equations:
+            equation.vouch(cells, evidence.vouched)
+        sums = [part for equation in self.equations for part in equation.examine(cells, evidence.vouched)]
+        found = _without_contradicted_typos(found, evidence.conflicts, evidence.vouched)
+        explained = posterior.in_context(gathered([found, broken]), gathered([broken_dependencies, *sums]))
+        for limit in self.limits:
+            explained = self._within(limit, None, explained)
+        return explained
+
+    def _sparing_totals(self, judgement: Judgement, text: list[pl.Series]) -> Judgement:
+        if not self.totals:
+            return judgement
+        sums_up = np.logical_and.reduce(
+            [column.eq_missing(cell).to_numpy() for column, cell in zip(text, self.totals, strict=True)]
+        )
+        judged, probability, row_score = judgement
+        probability[sums_up], row_score[sums_up] = 0, 0
+        return Judgement(judged.filter(~sums_up[judged["row"].to_numpy()]), probability, row_score)
 
     def embed(self, source: Source) -> np.ndarray:
         """Each row's latent code."""
@@ -213,6 +211,24 @@ class TableCleaner:
             "model": state["model"] and settings.restore(encoding.layout_of(columns), state["model"]),
         }
         return cls(**state | restored)
+
+
+def _marked(cells: Cells, hypotheses: pl.DataFrame) -> np.ndarray:
+    marked = np.zeros((cells.rows, len(cells.columns)), bool)
+    marked[hypotheses["row"], hypotheses["position"]] = True
+    return marked
+
+
+def _merged(judged: pl.DataFrame, probability: np.ndarray, row_score: np.ndarray) -> Judgement:
+    """The `judged` cells laid over the model's own `probability` and `row_score`."""
+    rows, positions = judged["row"].to_numpy(), judged["position"].to_numpy()
+    final = np.maximum(judged["probability"].to_numpy(), probability[rows, positions])
+    # What the model didn't see adds to its score for the row, as independent evidence would.
+    extra = np.log1p(-probability[rows, positions].clip(max=1 - 1e-9)) - np.log1p(-final.clip(max=1 - 1e-9))
+    probability[rows, positions] = final
+    return Judgement(
+        judged.with_columns(probability=final), probability, row_score + np.bincount(rows, extra, len(row_score))
+    )
 
 
 def _without_contradicted_typos(

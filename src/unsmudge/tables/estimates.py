@@ -1,4 +1,4 @@
-"""Puts a model's verdict into words: one hypothesis for each cell that it doubts or was asked about."""
+"""Puts a model's verdict into words: one hypothesis for each cell that is asked about."""
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ from unsmudge.channels.hypotheses import gathered, hypotheses
 from unsmudge.columns.cells import Cells
 from unsmudge.columns.encoding import modelled
 from unsmudge.columns.quantity import Quantity
-from unsmudge.models.tabular import WORTH_A_LOOK, Verdict
+from unsmudge.models.tabular import Verdict
 
 CAUSE = "unlikely"
 DETACHED = 0.95
@@ -37,11 +37,11 @@ def suspects(cells: Cells, verdict: Verdict, slot: int, position: int, rows: np.
 
 
 def describe(cells: Cells, verdict: Verdict, wanted: np.ndarray, slip_shares: np.ndarray | None) -> pl.DataFrame:
-    """Without `slip_shares`, the model's own estimates stand."""
+    """For the `wanted` cells. Without `slip_shares`, the model's own estimates stand."""
     parts = []
     for slot, position in enumerate(modelled(cells.columns)):
         column = cells.columns[position]
-        rows = np.flatnonzero((verdict.probability[:, slot] >= WORTH_A_LOOK) | wanted[:, slot])
+        rows = np.flatnonzero(wanted[:, slot])
         if not len(rows):
             continue
         suggestion = column.decode(verdict.estimate[rows, slot])

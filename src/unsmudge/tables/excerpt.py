@@ -38,7 +38,7 @@ class Excerpt:
 def read_rows(source: Source, rows: Iterable[int]) -> pl.DataFrame:
     """Those rows of a table, in its own order: `row`, `line`, and the text of each column, named by position."""
     wanted, parts = np.unique(np.fromiter(rows, int)), [_no_rows(len(source.names))]
-    for chunk in track(source.chunks(), "Reading", None):
+    for chunk in track(source.chunks(), "Reading", source.expected_chunks):
         parts.append(
             _taken(chunk, wanted[(wanted >= chunk.start) & (wanted < chunk.start + len(chunk.text))] - chunk.start)
         )

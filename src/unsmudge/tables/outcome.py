@@ -10,7 +10,7 @@ import polars as pl
 from unsmudge.files.source import CHANGES, Chunk, Source, distinct_names
 from unsmudge.files.typed import from_text
 from unsmudge.findings import FINDING_PROBABILITY, Repair, counted, rows_with, totals
-from unsmudge.models import registry
+from unsmudge.models import devices, registry
 from unsmudge.progress import track
 from unsmudge.tables import drivers, posterior
 from unsmudge.tables.cleaner import Judgement, TableCleaner
@@ -118,7 +118,7 @@ class TableOutcome:
             "data": "table",
             "file": self.source.details,
             "model": registry.entry_of(cleaner.settings, "tables").name,
-            "device": registry.device(),
+            "device": devices.name(),
             "repair": self.repair,
             "rows": rows,
             **totals(findings),
@@ -147,7 +147,9 @@ class TableOutcome:
         self, every_cell: bool = False, scheduler: str | None = None
     ) -> Iterator[tuple[Chunk, list[pl.Series], Judgement]]:
         work = ((chunk, chunk.text[:, self.positions].get_columns()) for chunk in self.source.chunks())
-        return track(drivers.judge_all(self.cleaner, work, every_cell, scheduler), "Checking", None)
+        return track(
+            drivers.judge_all(self.cleaner, work, every_cell, scheduler), "Checking", self.source.expected_chunks
+        )
 
     def _located(self, chunk: Chunk, text: list[pl.Series], cells: pl.DataFrame) -> pl.DataFrame:
         """Judged cells with their text, and their place in the whole table."""

@@ -32,7 +32,7 @@ def draw_sample(source: Source, positions: list[int], always: np.ndarray, rng: n
     most_values = min(MOST_VALUES, MOST_TALLIED // len(positions))
     kept, rows, tickets, total = pl.DataFrame(), np.empty(0, int), np.empty(0), 0
     tallies: list[pl.DataFrame | None] = [tally(pl.Series([], dtype=pl.String))] * len(positions)
-    for chunk in track(source.chunks(), "Reading", None):
+    for chunk in track(source.chunks(), "Reading", source.expected_chunks):
         _refuse_long_cells(source, chunk)
         text, numbers = chunk.text[:, positions], chunk.start + np.arange(len(chunk.text))
         total += len(text)
