@@ -22,7 +22,7 @@ class Outcome(Protocol):
 
     @property
     def ledger(self) -> pl.LazyFrame:
-        """The findings with at least a `cause` and a `why` too. There may be more of them than fit in memory."""
+        """The findings with at least a `cause` and a `why` too. Lazy, because millions of them are held compressed."""
 
     @property
     def findings(self) -> pl.DataFrame:

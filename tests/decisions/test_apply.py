@@ -1,4 +1,5 @@
 import json
+import pickle
 import re
 
 import polars as pl
@@ -6,6 +7,7 @@ import pytest
 
 import unsmudge
 from unsmudge import UnsmudgeError
+from unsmudge.decisions.log import CELLS, Decision, DecisionLog, whole_rows
 
 
 def german_spreadsheet(text):
@@ -174,3 +176,25 @@ def test_a_text_that_the_data_cannot_hold_is_refused(shop, by_text, tmp_path):
     shop.edit({10: {"suggestion": "Łódź"}})
     with pytest.raises(UnsmudgeError, match="encoding, cp1252, lacks"):
         unsmudge.apply(shop.folder)
+
+
+def test_undoing_a_decision_on_a_cell_that_is_no_finding_unlists_it(shop):
+    before = unsmudge.apply(shop.folder)
+    log, fingerprint = DecisionLog(shop.folder), before.run.origin.fingerprint
+    log.append([Decision("edit", fingerprint, pl.DataFrame([(0, 2, "city", "Mobile", "Selma")], CELLS, orient="row"))])
+    assert unsmudge.apply(shop.folder).cleaned[0, "city"] == "Selma"
+    log.append([Decision("undo", fingerprint, whole_rows([]))])
+    assert unsmudge.apply(shop.folder).findings.equals(before.findings)
+
+
+def test_a_damaged_ledger_is_named(shop):
+    with (shop.folder / ".unsmudge-ledger.parquet").open("rb+") as file:
+        file.seek(4)
+        file.write(bytes(600))
+    with pytest.raises(UnsmudgeError, match="is damaged"):
+        unsmudge.apply(shop.folder)
+
+
+def test_a_result_can_be_pickled(shop):
+    result = shop.clean()
+    assert pickle.loads(pickle.dumps(result)).findings.equals(result.findings)

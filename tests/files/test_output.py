@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from unsmudge import UnsmudgeError
 from unsmudge.files.output import publishing
 
 # No network is trained, so that each process takes a second or two.
@@ -80,3 +81,27 @@ def test_other_files_in_an_output_folder_and_drafts_in_use_are_kept(tmp_path):
         publish(tmp_path, "bc")
         assert in_use.is_dir()
         assert visible(tmp_path / "cleaned") == {"b": b"bc", "c": b"bc", "notes": b"mine"}
+
+
+def test_a_replaced_folder_keeps_its_permissions_and_empty_subfolders(tmp_path):
+    publish(tmp_path, "ab")
+    (tmp_path / "cleaned").chmod(0o700)
+    publish(tmp_path, "bc")
+    (tmp_path / "cleaned" / "mine").mkdir()
+    publish(tmp_path, "cd")
+    assert (tmp_path / "cleaned").stat().st_mode & 0o777 == 0o700 and (tmp_path / "cleaned" / "mine").is_dir()
+
+
+def test_the_old_folder_comes_back_if_the_new_one_cannot_take_its_place(tmp_path, monkeypatch):
+    publish(tmp_path, "ab")
+    move = os.replace
+
+    def refusing(source, target):
+        if source.parent.name == "new":
+            raise PermissionError(13, "In use")
+        move(source, target)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    with pytest.raises(UnsmudgeError, match="In use"):
+        publish(tmp_path, "bc")
+    assert visible(tmp_path / "cleaned") == {"a": b"ab", "b": b"ab"}

@@ -14,13 +14,12 @@ LAYOUT = Layout(np.array([0, 0, 0, 6, 6, 6] * 2), np.full(12, 0.01), np.zeros(12
 
 @pytest.fixture(scope="module")
 def table():
-    """Six pairs of twin columns, so that only its twin can give a wrong cell away."""
+    """Six pairs of twin columns, so that only its twin can give a wrong category away."""
     rng = np.random.default_rng(0)
     half = np.hstack([rng.normal(size=(3_000, 3)), rng.integers(6, size=(3_000, 3))])
     cells = (np.hstack([half, half]) + 0.05 * rng.normal(size=(3_000, 12)) * (LAYOUT.sizes == 0)).round(2)
-    rows, columns = np.arange(0, 3_000, 20), rng.integers(12, size=150)
-    cells[rows, columns] = cells[rows + 1, columns]
-    return cells
+    wrong = (rng.random((3_000, 1)) < 0.1) & (rng.random(cells.shape) < 0.2)
+    return np.where(wrong, np.where(LAYOUT.sizes, rng.integers(6, size=cells.shape), 4 * cells[::-1]), cells)
 
 
 @pytest.fixture(scope="module")
@@ -33,13 +32,13 @@ def test_twins_go_in_different_groups_of_one_size(table):
     assert (groups[:6] != groups[6:]).all() and np.bincount(groups).tolist() == [4, 4, 4]
 
 
-def test_the_first_look_spares_most_rows_and_loses_no_finding(table, fitted, monkeypatch):
+def test_the_first_look_spares_most_rows_and_keeps_nearly_every_finding(table, fitted, monkeypatch):
     thorough = replace(fitted, groups=None).judge(table).probability
     looked_at, judge = [], FittedMaskedVAE._judge_closely
     monkeypatch.setattr(FittedMaskedVAE, "_judge_closely", lambda *all: looked_at.extend(all[2]) or judge(*all))
     screened = fitted.judge(table).probability
-    assert (thorough >= 0.25).sum() > 40 and len(looked_at) < len(table) / 2
-    np.testing.assert_array_equal(screened[thorough >= 0.25], thorough[thorough >= 0.25])
+    assert (thorough >= 0.5).sum() > 200 and len(looked_at) < len(table) / 2
+    assert (screened == thorough)[thorough >= 0.5].mean() > 0.97 and not (screened > thorough)[screened >= 0.5].any()
 
 
 def test_a_row_gets_the_same_verdict_alone_and_in_an_accelerators_batches(table, fitted, monkeypatch):

@@ -61,7 +61,7 @@ class NumberStrays:
         self.example = self.format.write_one(float(self.column.snap(np.array([self.column.middle]))[0]))
         self.named_units = {unit_name(word) for word in re.findall(r"[^\W\d_]{2,}|[%$€£]", self.column.name)} & {*UNITS}
         # For each stray unit, how many cells carry it, and how many of those have a value like the rest.
-        self.strays: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+        self.strays: dict[str, list[int]] = defaultdict([0, 0].copy)
         texts = self._unreadable(vocabulary.table["text"])
         for text, written in zip(texts, take_apart(texts), strict=True):
             if written:

@@ -4,12 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.missing import MARKERS
+from unsmudge.columns.missing import MARKERS, folded
 from unsmudge.files.source import Storage
 
 _NAMES_A_CODE = re.compile(
@@ -68,11 +68,6 @@ class Profile:
         return Counter(dict(totals.sum().iter_rows()))
 
 
-@cache
-def _any_of(markers: tuple[str, ...]) -> str:
-    return rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, markers))})\s*$"
-
-
 @dataclass(kw_only=True)
 class Column(ABC):
     name: str
@@ -84,7 +79,8 @@ class Column(ABC):
     notes: list[str] = field(default_factory=list)
 
     def is_missing(self, text: pl.Series) -> pl.Series:
-        return text.str.contains(_any_of(tuple(self.markers))).fill_null(True)
+        distinct = text.unique()
+        return text.is_in(distinct.filter(folded(distinct).is_in(self.markers)).implode()).fill_null(True)
 
     @property
     @abstractmethod

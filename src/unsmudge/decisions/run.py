@@ -41,7 +41,10 @@ class Run:
         # The old file counts too: if a crash or an open spreadsheet keeps it in place, it must not pass for edits.
         files = (draft / FINDINGS_FILE, folder / FINDINGS_FILE)
         record["written"] = sorted({fingerprint_of(file_bytes(file)) for file in files if file.is_file()})
-        record.pop("ledger").sink_parquet(draft / LEDGER_FILE, compression_level=1, row_group_size=50_000)
+        try:
+            record.pop("ledger").sink_parquet(draft / LEDGER_FILE, compression_level=1, row_group_size=50_000)
+        except pl.exceptions.ComputeError as error:  # as Polars reports a full disk
+            raise OSError(str(error)) from None
         (draft / RECORD_FILE).write_text(json.dumps(record))
 
 
@@ -57,7 +60,7 @@ def open_run(folder: Path) -> tuple[Run, Edits]:
         version, written = record.pop("version"), record.pop("written")
         if version <= FORMAT_VERSION:
             ledger = pl.scan_parquet((folder / LEDGER_FILE).read_bytes())
-            ledger.collect_schema()  # a truncated file fails here
+            ledger.select(pl.struct(pl.all()).hash().max()).collect()  # damage shows here, not halfway through a job
             run = Run(**record | {"origin": Origin(**record["origin"]), "ledger": ledger})
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
         raise UnsmudgeError(

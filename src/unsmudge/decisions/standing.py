@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from unsmudge.decisions.ledger import KEY, with_cells
+from unsmudge.decisions.ledger import DECIDED_CAUSE, KEY, with_cells
 from unsmudge.decisions.log import CELLS, LABELS, Decision
 
 _WORDS = {"accept": "accepted", "reject": "rejected", "edit": "edited"}
@@ -76,7 +76,9 @@ class Standing:
         """A `whole` ledger as it stands, where this one holds just its rows with decisions."""
         decided = self.ledger.select(*KEY, decision=self._decision, given=self._text).lazy()
         ledger = with_cells(whole, self._unlisted).drop("decision")
-        return self._followed(ledger.join(decided, KEY, "left", nulls_equal=True, maintain_order="left"))
+        ledger = self._followed(ledger.join(decided, KEY, "left", nulls_equal=True, maintain_order="left"))
+        # A cell that was listed only for its decision goes when that is undone.
+        return ledger.filter(pl.col("cause").ne_missing(DECIDED_CAUSE) | pl.col("decision").is_not_null())
 
     def _followed(self, ledger: pl.LazyFrame) -> pl.LazyFrame:
         decision, given = pl.col("decision"), pl.col("given")

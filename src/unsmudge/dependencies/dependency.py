@@ -1,19 +1,14 @@
-"""One column that one or two others determine, as counts of the values seen together.
-
-An exception is either an error or true. True ones come in clusters that agree with each other (a second Portland, a
-new price), while errors fall at random. So the clusters say how many lone exceptions to expect by right.
-"""
+"""One column that one or two others determine, and what that says of a row."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammainc
 
-LEAST_RATE = 0.003
-NEARBY_COLUMNS = 40
-MOST_BLANK = 0.35
+from unsmudge.dependencies.exceptions import Exceptions
+from unsmudge.dependencies.tally import Tally, find, group_numbers
+
 VOTE_KEPT = 0.5
 """What is left of a row's vote for each determined cell that it lacks. A sparse record is a careless one."""
 
@@ -67,87 +62,25 @@ class Dependency:
 
         `ordered` says that the determinant is a quantity, with its codes in order.
         """
-        sizes = [int(codes[position].max(initial=0)) + 1 for position in (*determinants, dependent)]
-        group, value = group_numbers([codes[position] for position in determinants], sizes), codes[dependent]
-        rows = np.flatnonzero((group >= 0) & (value >= 0))
-        pairs, first, where, counts = np.unique(group[rows] * sizes[-1] + value[rows], True, True, True)
-        last = np.zeros(len(pairs), int)
-        last[where] = np.arange(len(rows))
-        weights = counts if votes is None else np.bincount(where, votes[rows], len(pairs))
-        groups, member = np.unique(pairs // sizes[-1], return_inverse=True)
-        ranked = np.lexsort((-weights, member))
-        usual = ranked[np.searchsorted(member[ranked], np.arange(len(groups)))]
-        totals, best = np.bincount(member, counts, len(groups)), usual[member]
-        exception, late = np.arange(len(pairs)) != best, first > last[best]
-        covered = max(totals[totals > 1].sum(), 1)
-
-        shares = np.bincount(value[rows], minlength=sizes[-1]) / max(len(rows), 1)
-        chance = np.maximum(shares[pairs % sizes[-1]], 1 / sizes[-1]) / np.maximum(
-            1 - shares[pairs[best] % sizes[-1]], 0.01
-        )
-        cluster = exception & (counts > 1) & (late | (last < first[best]) | (3 * counts >= counts[best]))
-        excused = exception & (np.bincount(where, _set_apart(exception[where], rows, codes, dependent), len(pairs)) > 0)
-        soft = False
-        if ordered and len(groups) > 2 and (np.diff(pairs[usual] % sizes[-1]) == 0).mean() >= 0.4:
-            # Where bands of a quantity go with a value, rows at the edge of a band can fall either way.
-            beside = usual[(member[:, None] + [-2, -1, 1, 2]).clip(0, len(groups) - 1)]
-            at_edge = exception & (pairs[beside] % sizes[-1] == pairs[:, None] % sizes[-1]).any(1)
-            soft = counts[at_edge].sum() > max(0.5 * counts[exception].sum(), 2)
-            excused |= at_edge
-        cluster &= ~excused
-        counts_in_doubt = counts * (exception & ~excused)
-        for _ in range(3):
-            expected = np.maximum(
-                totals[member] * np.minimum(chance, 1) * counts_in_doubt[~cluster].sum() / covered, 1e-9
-            )
-            as_many = gammainc(counts, expected) / gammainc(1, expected)
-            cluster |= (counts_in_doubt > 1) & (as_many < 0.05 / max(exception.sum(), 1))
-        by_chance = (gammainc(2, expected) / gammainc(1, expected))[exception].sum()
-        clusters = max(cluster.sum(), (counts_in_doubt > 1).sum() - by_chance - 2 * np.sqrt(by_chance))
-        clusters = max(clusters, soft * len(groups))
-        looseness = (clusters + 0.1) / (np.log(totals / 1.5).clip(0).sum() + 1)
-        by_right = looseness * (totals > 1).sum()
-        stray = counts_in_doubt[~cluster].sum() - by_right
-        error_rate = max(stray / covered, LEAST_RATE / (1 + 10 * clusters))
-        rate = counts[exception].sum() / covered
-
-        if votes is None:
-            odds = np.where(
-                cluster | excused,
-                0,
-                np.minimum(error_rate * counts[best] / looseness, (counts[best] / counts) ** 6 - 0.1),
-            )
-            odds = np.minimum(odds, max(stray, 1) / by_right * (2 if clusters else 8)) if by_right else odds
-            fill_odds = 1 / (looseness / counts[usual] + (rate if clusters else 0) / 2 + 0.002)
-            blanks = np.bincount(_find(groups, group[value < 0]) + 1, minlength=len(groups) + 1)[1:]
-            blank_share = float((value < 0).mean())
-            # Blanks that crowd into some groups, or follow another column, mean "does not apply".
-            by_design = (blanks >= totals) & (gammainc(blanks, blank_share * (blanks + totals)) < 0.01)
-            lone = (counts[usual] < 2) & (rate > 0 or len(rows) - len(groups) < 50)
-            explained = _set_apart(value < 0, np.arange(len(value)), codes, dependent) & (value < 0)
-            by_design |= blank_share > MOST_BLANK or explained.sum() > 0.5 * (value < 0).sum()
-            fill_odds[by_design | lone | (np.bincount(member, cluster | excused, len(groups)) > 0)] = 0
-        else:
-            odds = 1.01 * (weights[best] / weights) ** 4.5 * np.where(counts[best] > 1, 1, weights[best] > weights)
-            rival = np.zeros(len(groups))
-            np.maximum.at(rival, member, weights * exception)
-            fill_odds = 1.01 * (weights[usual] / np.maximum(rival, weights[usual] / 5)) ** 4.5
+        tally = Tally.of(determinants, dependent, codes, votes)
+        exceptions = Exceptions.of(tally, codes, ordered)
+        odds, fill_odds = _voted(tally) if votes is not None else (exceptions.odds(), exceptions.fill_odds(codes))
         return cls(
             determinants,
             dependent,
             votes is not None,
-            sizes,
-            pairs,
-            counts,
-            odds * exception,
-            late,
-            groups,
-            usual,
+            tally.sizes,
+            tally.pairs,
+            tally.counts,
+            odds * tally.exception,
+            tally.late,
+            tally.groups,
+            tally.usual,
             fill_odds,
-            float(rate),
-            float(error_rate),
-            float(looseness),
-            round(clusters),
+            float(tally.rate),
+            float(exceptions.error_rate),
+            float(exceptions.looseness),
+            round(exceptions.clusters),
         )
 
     @property
@@ -192,10 +125,10 @@ class Dependency:
         if not len(self.groups):
             nothing = np.zeros(len(group), int)
             return Check(nothing - 1, nothing, nothing * 0.0, nothing > 0)
-        at = _find(self.groups, group)
+        at = find(self.groups, group)
         usual = self.usual[at]
         expected = np.where(at >= 0, self.usual_codes[at], -1)
-        pair = _find(
+        pair = find(
             self.pairs,
             np.where((at >= 0) & (value >= 0) & (value < self.sizes[-1]), group * self.sizes[-1] + value, -1),
         )
@@ -211,29 +144,10 @@ class Dependency:
         return Check(expected, support, odds, self.late[pair] | (pair < 0))
 
 
-def _set_apart(exception: np.ndarray, rows: np.ndarray, codes: dict[int, np.ndarray], dependent: int) -> np.ndarray:
-    """Which of `rows` share a value of some other column whose rows are mostly exceptions, as a branch's may be."""
-    apart = np.zeros(len(rows), bool)
-    others = sorted(codes, key=lambda position: abs(position - dependent))[1 : NEARBY_COLUMNS + 1]
-    for position in others if 3 <= exception.sum() <= MOST_BLANK * len(rows) else ():
-        code = codes[position][rows] + 1
-        exceptions, totals = np.bincount(code, exception), np.bincount(code)
-        telling = (exceptions > 0.6 * totals) & (gammainc(exceptions, totals * exception.mean()) < 1e-3 / len(totals))
-        apart |= telling[code]
-    return apart
-
-
-def group_numbers(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:
-    """One number for each combination of codes, or -1 where any is missing or out of range."""
-    number, known = np.zeros(len(codes[0]), np.int64), np.ones(len(codes[0]), bool)
-    for code, size in zip(codes, sizes, strict=False):
-        number, known = number * size + code, known & (code >= 0) & (code < size)
-    return np.where(known, number, -1)
-
-
-def _find(haystack: np.ndarray, needles: np.ndarray) -> np.ndarray:
-    """Each needle's place in the sorted haystack, or -1."""
-    if not len(haystack):
-        return np.full(len(needles), -1)
-    at = np.searchsorted(haystack, needles).clip(max=len(haystack) - 1)
-    return np.where(haystack[at] == needles, at, -1)
+def _voted(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """The odds against each pair, and for filling a blank in each group, where the dependency is stated."""
+    weights, best, usual = tally.weights, tally.best, tally.usual
+    odds = 1.01 * (weights[best] / weights) ** 4.5 * np.where(tally.counts[best] > 1, 1, weights[best] > weights)
+    rival = np.zeros(len(tally.groups))
+    np.maximum.at(rival, tally.member, weights * tally.exception)
+    return odds, 1.01 * (weights[usual] / np.maximum(rival, weights[usual] / 5)) ** 4.5

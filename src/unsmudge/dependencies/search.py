@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from unsmudge.columns.quantity import MOST_LEVELS
-from unsmudge.dependencies.dependency import Dependency, group_numbers
+from unsmudge.dependencies.dependency import Dependency
+from unsmudge.dependencies.tally import group_numbers
 
 SEARCH_ROWS = 8_000
 COMPARED = 1_000

@@ -58,9 +58,9 @@ def publishing(folder: Path) -> Iterator[Path]:
             _refuse_strangers(folder, (name for name in new if (folder / name).exists()), old)
             # Claim the new names first, so that a rerun still owns them if this run dies halfway through the moves.
             _record(folder, old | new)
-            for source, target in _moves(draft, folder, workshop, old):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                source.replace(target)
+            # Folders go first, since they are the likeliest to be in use.
+            for source in sorted(draft.iterdir(), key=lambda path: (path.is_file(), path)):
+                _move_in(source, folder, workshop / "old", old)
             for name in old - new:
                 (folder / name).unlink(missing_ok=True)
             _record(folder, new)
@@ -85,20 +85,31 @@ def _workshop(folder: Path) -> Iterator[Path]:
         shutil.rmtree(workshop, ignore_errors=True)
 
 
-def _moves(draft: Path, folder: Path, aside: Path, ours: set[str]) -> list[tuple[Path, Path]]:
-    """A folder moves as a whole, so that it is never seen half filled, unless someone keeps other files in it."""
-    moves = []
-    for source in sorted(draft.iterdir()):
-        target = folder / source.name
-        if not (source.is_dir() and target.is_dir()):
-            moves.append((source, target))
-        elif ours.issuperset(_files(folder, target)) and not any(
-            path.is_symlink() for path in (target, *target.rglob("*"))
-        ):
-            moves += [(target, aside / f"old {source.name}"), (source, target)]
-        else:
-            moves += [(draft / name, folder / name) for name in _files(draft, source)]
-    return moves
+def _move_in(source: Path, folder: Path, aside: Path, ours: set[str]) -> None:
+    """A folder moves as a whole, so that it is never seen half filled, unless someone keeps other things in it."""
+    target = folder / source.name
+    if not (source.is_dir() and target.is_dir()):
+        source.replace(target)
+    elif _is_all_ours(folder, target, ours):
+        shutil.copymode(target, source)
+        aside.mkdir(exist_ok=True)
+        try:
+            target.replace(aside / source.name)
+            source.replace(target)
+        finally:
+            if not target.exists():
+                (aside / source.name).replace(target)
+    else:
+        for name in _files(source, source):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (source / name).replace(target / name)
+
+
+def _is_all_ours(folder: Path, part: Path, ours: set[str]) -> bool:
+    known = ours | {name.rsplit("/", up)[0] for name in ours for up in range(1, name.count("/") + 1)}
+    return all(
+        path.relative_to(folder).as_posix() in known and not path.is_symlink() for path in (part, *part.rglob("*"))
+    )
 
 
 def _files(root: Path, path: Path) -> list[str]:

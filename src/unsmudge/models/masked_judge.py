@@ -92,7 +92,8 @@ class FittedMaskedVAE:
     def from_state(cls, state: dict[str, Any]) -> "FittedMaskedVAE":
         scales = [NumberScale(**scale | {"warp": Warp(**scale["warp"])}) for scale in state["scales"]]
         neighbours = state["neighbours"] and Neighbours(**state["neighbours"])
-        return cls(**state | {"scales": scales, "rates": ErrorRates(**state["rates"]), "neighbours": neighbours})
+        restored: dict[str, Any] = {"scales": scales, "rates": ErrorRates(**state["rates"]), "neighbours": neighbours}
+        return cls(**state | restored)
 
     @cached_property
     def _blocks(self) -> tuple[network.Block, ...]:

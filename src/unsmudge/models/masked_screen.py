@@ -10,7 +10,7 @@ from unsmudge.models.tabular import Layout
 GROUPS = 3
 LEAST_COLUMNS = 8
 LEAST_ROWS = 2_000
-"""A model that learned from fewer rows is small and quick, and another graph to compile would cost more than it saves."""
+"""A model that learned from fewer rows is small and quick, so another graph to compile would not pay."""
 MOST_COMPARED = 300
 """In wider tables the columns are dealt out in turn, which at least parts neighbours."""
 BINS = 12
