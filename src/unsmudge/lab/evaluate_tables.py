@@ -93,11 +93,11 @@ def _with_suggestions(dirty: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFra
 
 
 def _estimates(columns: list[Column], truth: pl.DataFrame, guess: pl.DataFrame, wrong: np.ndarray) -> dict[str, float]:
-    """A suggestion that is no number counts as the column's mean."""
+    """A suggestion that is no number counts as the column's mean. A number counts even if it looks like a code."""
     real = [column for column in columns if is_real(column)]
-    true = [pl.Series(column.name, column.read(truth[column.name]), nan_to_null=True) for column in real]
+    true = [pl.Series(column.name, column.format.read(truth[column.name]), nan_to_null=True) for column in real]
     guessed = [
-        pl.Series(column.name, column.read(guess[column.name]), nan_to_null=True).fill_null(own.mean())
+        pl.Series(column.name, column.format.read(guess[column.name]), nan_to_null=True).fill_null(own.mean())
         for column, own in zip(real, true, strict=True)
     ]
     names, numbers = [column.name for column in real], truth.with_columns(true)
