@@ -30,7 +30,7 @@ def settings_for(study, name, model):
         return {}
     schedule = {"epochs": SCHEDULES[name]["epochs"]} if model == "ccvae" else SCHEDULES[name]
     settings = schedule | PUBLISHED.get(model, {}).get(name, {})
-    share = study.setting.epoch_share * study.setting.image_epoch_share
+    share = study.setting.epoch_share
     return {key: max(1, round(value * share)) if key.endswith("epochs") else value for key, value in settings.items()}
 
 

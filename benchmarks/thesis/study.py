@@ -24,7 +24,6 @@ class Setting:
     narrow: bool = False
     """Whether sweeps take fewer points and models."""
     epoch_share: float = 1.0
-    image_epoch_share: float = 1.0
     experiments: tuple = ()
     models: tuple = ()
 
@@ -37,12 +36,11 @@ class Setting:
 
 SETTINGS = {
     "quick": Setting(
-        "quick setting: 1,500 rows or images, a fifth of the epochs on images, one repeat",
+        "quick setting: 1,500 rows or images, one repeat",
         ("wine",),
         ("frey",),
         sample=1_500,
         narrow=True,
-        image_epoch_share=0.2,
     ),
     "published": Setting(
         "the thesis's published settings, one repeat",

@@ -96,7 +96,7 @@ def noise_level(study):
 
 
 def noise_process(study):
-    models = study.setting.pick(("rvae", "vae-l2"), EVERY_MODEL)
+    models = study.setting.pick(FEW_MODELS, EVERY_MODEL)
     records = [one for name, noise in PROCESSES.items() for one in measure(study, models, USUAL_NOISE | noise, name)]
     return Experiment("Noise process", records, METRICS, "rvae", "noise")
 

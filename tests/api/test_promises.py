@@ -135,3 +135,16 @@ def test_no_socket_is_opened(orders, tmp_path, monkeypatch):
     unsmudge.clean(orders[0][:500], ignore="state", output=tmp_path)
     assert (tmp_path / "findings.csv").exists()
     assert not opened
+
+
+def test_the_giants_of_a_column_that_spans_orders_of_magnitude_are_no_findings():
+    rng = np.random.default_rng(0)
+    body = np.append(np.exp(rng.normal(0, 2.2, 90)), [900, 1_600])
+    animals = pl.DataFrame(
+        {
+            "body": body.round(3),
+            "brain": (body**0.9 * rng.lognormal(0, 0.4, 92)).round(3),
+            "sleep": rng.normal(10, 3, 92).round(1),
+        }
+    )
+    assert not {90, 91} & set(unsmudge.clean(animals).findings["row"])

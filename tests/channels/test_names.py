@@ -90,3 +90,8 @@ def test_neighbours_that_were_swapped_are_swapped_back(by_text):
     colours, sizes = (rng.choice(values, 200).tolist() for values in (["red", "green"], ["small", "large"]))
     result = by_text({"colour": [*colours, "small"], "size": [*sizes, "red"]})
     assert result.cleaned.row(-1) == ("red", "small")
+
+
+def test_a_word_among_initials_is_reported_with_its_initial(mend):
+    cleaned, (word, other) = mend(["f", "m"] * 60, "Female", "other")
+    assert cleaned == ["Female", "other"] and word["suggestion"] == "f" and other is None

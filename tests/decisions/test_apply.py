@@ -2,6 +2,7 @@ import json
 import pickle
 import re
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -198,3 +199,14 @@ def test_a_damaged_ledger_is_named(shop):
 def test_a_result_can_be_pickled(shop):
     result = shop.clean()
     assert pickle.loads(pickle.dumps(result)).findings.equals(result.findings)
+
+
+def test_a_missing_value_keeps_the_columns_marker_through_pandas_and_through_an_emptied_suggestion(tmp_path, by_text):
+    sizes = ["n/a", "12,5", *(f"{10 + row % 40 / 10}" if row % 9 else "NA" for row in range(200))]
+    pl.DataFrame({"size": sizes, "kind": "box"}).write_csv(tmp_path / "sizes.csv")
+    by_text(tmp_path / "sizes.csv", output=tmp_path / "run")
+    findings = pd.read_csv(tmp_path / "run" / "findings.csv")
+    findings.loc[findings["row"] == 1, "suggestion"] = None
+    findings.to_csv(tmp_path / "run" / "findings.csv", index=False)
+    decided = unsmudge.apply(tmp_path / "run")
+    assert decided.cleaned["size"][:2].to_list() == ["NA", "NA"] and decided.summary["decisions"]["edited"] == 1

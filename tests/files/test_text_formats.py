@@ -161,3 +161,9 @@ def test_records_read_as_pythons_csv_module_reads_them(tmp_path, monkeypatch, se
     (path := tmp_path / "odd.csv").write_bytes(text.encode())
     expected = [[field or None for field in row] for row in csv.reader(io.StringIO(text, newline=""))][1:]
     assert rows_of(open_table(path, ReadOptions(encoding="utf-8"))) == expected
+
+
+def test_a_repair_is_quoted_as_the_rest_of_its_column_is(tmp_path):
+    (path := tmp_path / "r.csv").write_text('"name","size"\n' + '"a",1.5\n' * 5 + '"B","10,2"\n')
+    open_table(path).write(tmp_path / "out.csv", changes((5, 0, "b"), (5, 1, "10.2")))
+    assert (tmp_path / "out.csv").read_text().endswith('"a",1.5\n"b",10.2\n')

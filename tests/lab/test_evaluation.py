@@ -91,6 +91,8 @@ def test_a_true_value_that_looks_like_a_placeholder_counts_towards_smse():
     true = np.array([*range(200), 99_999, 99_999])
     dirty = np.where(np.isin(np.arange(202), [5, 200]), 50, true)
     scores = unsmudge.evaluate(
-        *(pl.DataFrame({"gain": each}) for each in (dirty, true)), suggested=pl.DataFrame({"gain": dirty})
+        *(pl.DataFrame({"gain": each}) for each in (dirty, true)),
+        suggested=pl.DataFrame({"gain": dirty}),
+        kinds={"gain": "real"},
     ).scores
     assert scores["smse"] == pytest.approx(((dirty - true) ** 2).sum() / ((true[[5, 200]] - true.mean()) ** 2).sum())

@@ -17,6 +17,6 @@ class NewValues:
 
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
         if self.vocabulary.closed:
-            why = f"not among the {self.vocabulary.cells:,} values that the model learned from"
+            why = f"in none of the {self.vocabulary.cells:,} cells that the model learned from"
             for value in values.filter(self.vocabulary.count_each(values) == 0):
                 yield Proposal(value, None, ODDS, CAUSE, why)

@@ -60,9 +60,9 @@ class Suspects:
             rounded = _FAMILY[1:] == FAMILIES.index("unit")
             true = column.snap(exact)
             # A slipped point keeps every digit. A converted value was rounded again, so any digits fit.
-            fits = np.where(
-                rounded, 1 / np.abs(factors), np.isclose(true, exact, rtol=1e-9, atol=0) & (true != written)
-            )
+            same_digits = np.isclose(true, exact, rtol=1e-9, atol=column.step * (column.off_step > 0.5))
+            fits = np.where(rounded, 1 / np.abs(factors), same_digits & (true != written))
+            fits *= ~rounded | (not column.levels)
             centre = self.estimate[:, None]
             # Some factor or other brings any number into a wide range, so only a narrow one points to a unit.
             fits *= ~rounded | ((self.high - self.low)[:, None] < 0.6 * np.abs(centre))

@@ -43,6 +43,7 @@ class Variants:
             return
         counts, keys = self.vocabulary.counts, self._keys(values)
         known = keys.is_in(list(self.usual))
+        yield from self._spelled_out(values.filter(~known))
         for value, key in zip(values.filter(known), keys.filter(known), strict=True):
             usual = self.usual[key]
             if usual == value:
@@ -58,6 +59,13 @@ class Variants:
                 doubtful |= inner[0] != inner[1] and len(usual) > 16 and share > 0.01
                 why = f'differs only in {cause} from "{usual}", which {cells_with(counts[usual])}'
                 yield Proposal(value, usual, 2.0 if doubtful else CERTAIN, cause, why, True)
+
+    def _spelled_out(self, values: pl.Series) -> Iterator[Proposal]:
+        """`female` in a column of `f` and `m`. It could be another word, so it is only reported."""
+        if self.vocabulary.closed and len(self.usual) <= 5 and all(len(usual) == 1 for usual in self.usual.values()):
+            for value in values.filter(values.str.contains(r"^\pL{3,}$")):
+                if usual := self.usual.get(value[0].lower()):
+                    yield Proposal(value, usual, 9.0, "spelling", f'this column writes initials, such as "{usual}"')
 
     def _keys(self, values: pl.Series) -> pl.Series:
         if values.str.contains("[ÃÂâ]").any():

@@ -67,7 +67,14 @@ class Quantity(Column):
             return is_multiple(values, self.step)
 
     def detached(self, values: np.ndarray) -> np.ndarray:
-        return (values < self.least) | (values > self.most)
+        return (values < self.least) | ((values > self.most) & ~self.in_long_tail(values))
+
+    def in_long_tail(self, values: np.ndarray) -> np.ndarray:
+        """In a column that spans orders of magnitude, the large values that its small ones would lead one to expect."""
+        if not 0 < 30 * self.low < self.middle < self.high / 30:
+            return np.zeros(values.shape, bool)
+        reach = 1.5 * (np.log(self.middle) - np.log(self.low))
+        return (values > 10 * self.middle) & (np.log(values.clip(self.low)) - np.log(self.middle) < reach)
 
     @property
     def size(self) -> int | None:

@@ -19,7 +19,7 @@ class Decided:
     def __init__(self, run: Run, subject: Subject, decisions: Sequence[Decision], notes: Sequence[str] = ()) -> None:
         rows = pl.concat([pl.Series("row", [], pl.Int64), *(one.cells["row"] for one in decisions)])
         concerned = run.ledger.filter(pl.col("row").is_in(rows.implode())) if decisions else run.ledger.clear()
-        standing = Standing(concerned.collect(), decisions, run.origin.fingerprint, run.protected)
+        standing = Standing(concerned.collect(), decisions, run.origin.fingerprint, run.protected, run.blanks)
         self.run, self.subject, self.ledger = run, subject, subject.settled(standing.over(run.ledger))
         self.summary = recounted(run.summary, self.ledger, len(standing.labels), standing.set_aside)
         self.summary["notes"] = [*self.summary["notes"], *notes]

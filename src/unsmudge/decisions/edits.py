@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from unsmudge.columns.missing import PLAIN_MARKERS, folded
 from unsmudge.decisions import spreadsheet
 from unsmudge.decisions.ledger import KEY
 from unsmudge.decisions.log import CELLS, Decision
@@ -115,6 +116,9 @@ def _without_spreadsheet_changes(both: pl.DataFrame, notes: list[str]) -> pl.Dat
     pairs = changed.select("suggestion", "typed").drop_nulls().unique(maintain_order=True)
     orders = spreadsheet.day_orders([*values.head(300).rows(), *pairs.head(300).rows()])
     resaved = {pair for pair in pairs.iter_rows() if spreadsheet.is_resaved(pair[0], pair[1], orders)}
+    # pandas saves every marker for a missing value as an empty cell.
+    markers = changed["suggestion"].filter(folded(changed["suggestion"]).is_in(PLAIN_MARKERS))
+    resaved |= {(marker, None) for marker in markers.unique()}
     edited, typed = [], []
     for suggestion, read, value, place in changed.select("suggestion", "typed", "value", "place").iter_rows():
         literal = None if (suggestion, read) in resaved else _IN_QUOTES.fullmatch((read or "").strip())

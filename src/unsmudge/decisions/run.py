@@ -35,6 +35,11 @@ class Run:
     protected: list[str]
     ledger: pl.LazyFrame
 
+    @property
+    def blanks(self) -> dict[str, str]:
+        """The text for a missing value, in the columns that have one."""
+        return {each["name"]: each["missing"] for each in self.summary.get("columns", ()) if each.get("missing")}
+
     def save(self, draft: Path, folder: Path) -> None:
         """Into the `draft` of `folder`, once it has its `findings.csv`, so that later edits to that can be told."""
         record: dict[str, Any] = vars(self) | {"origin": asdict(self.origin), "version": FORMAT_VERSION}

@@ -1,6 +1,6 @@
 """How each finding stands, given a run's ledger and the decisions so far."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,14 @@ class Standing:
     """Findings are named by their place in `ledger`. Each step costs time only for the findings that it touches."""
 
     def __init__(
-        self, ledger: pl.DataFrame, decisions: Sequence[Decision], fingerprint: str, protected: Sequence[str] = ()
+        self,
+        ledger: pl.DataFrame,
+        decisions: Sequence[Decision],
+        fingerprint: str,
+        protected: Sequence[str] = (),
+        blanks: Mapping[str, str] | None = None,
     ) -> None:
-        self.fingerprint = fingerprint
+        self.fingerprint, self._blanks = fingerprint, blanks or {}
         numbered = [
             one.cells.with_columns(
                 step=step, action=pl.lit(one.action), same_input=pl.lit(one.fingerprint == fingerprint)
@@ -84,7 +89,8 @@ class Standing:
         decision, given = pl.col("decision"), pl.col("given")
         approved = decision.is_in(["accepted", "edited"])
         # A rejection may carry a text that someone drafted without applying it.
-        text = pl.when(approved | given.is_not_null()).then(given).otherwise("own_text")
+        blank = pl.col("column").replace_strict(self._blanks, default=None, return_dtype=pl.String)
+        text = given.fill_null(pl.when(approved).then(blank).otherwise("own_text"))
         rewritten = text.ne_missing(pl.col("own_text"))
         called_clean = pl.col("row").is_in([row for row, dirty in self.labels.items() if not dirty])
         is_change = pl.col("column").is_null() | text.ne_missing(pl.col("value"))

@@ -34,6 +34,7 @@ class DelimitedFile(Source):
         super().__init__(str(path), names, ["text"] * len(names), details, [path], extension_of(path))
         if path.suffix.lower() != ".gz":
             self.expected_rows = path.stat().st_size * len(lines) // len("".join(lines).encode(self.encoding))
+        self._first_lines = lines[self.header.last_line :][:50]
         self._lines: list[tuple[int, np.ndarray]] = []
 
     def chunks(self) -> Iterator[Chunk]:
@@ -58,6 +59,7 @@ class DelimitedFile(Source):
             for _ in self.chunks():
                 pass
         starts = [start for start, _ in self._lines]
+        bare = self.dialect.bare_columns(self._first_lines, len(self.names))
         with text_lines(self.path, self.encoding) as lines, text_lines(path, self.encoding, "w") as output:
             passed = 0
             for row, texts in by_row(changes):
@@ -66,7 +68,7 @@ class DelimitedFile(Source):
                 output.writelines(islice(lines, line - 1 - passed))
                 record = self._next_record(lines)
                 mark = BYTE_ORDER_MARK if line == 1 and record[0].startswith(BYTE_ORDER_MARK) else ""
-                output.write(mark + self.dialect.replace_fields("".join(record).removeprefix(mark), texts))
+                output.write(mark + self.dialect.replace_fields("".join(record).removeprefix(mark), texts, bare))
                 passed = line - 1 + len(record)
             output.writelines(lines)
 

@@ -7,9 +7,12 @@ import contextlib
 import csv
 import re
 from collections import Counter
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
@@ -48,25 +51,38 @@ class Dialect:
         separators = lines.str.replace_all(quoted, "").str.count_matches(self.separator, literal=True)
         return (separators + 1) * lines.str.contains(f"^{field}(?:{separator}{field})*$")
 
-    def replace_fields(self, record: str, texts: dict[int, str | None]) -> str:
-        """`record` with new text in some fields, and every other character as it was."""
+    def bare_columns(self, lines: list[str], width: int) -> set[int]:
+        """The columns whose fields in `lines` mostly have no quotes."""
+        votes = np.zeros(width, int)
+        for line in lines:
+            for position, match in enumerate(islice(self._fields(line), width)):
+                votes[position] += bool(match[2]) * (-1 if match[2].startswith(self.quote) else 1)
+        return set(np.flatnonzero(votes > 0).tolist())
+
+    def replace_fields(self, record: str, texts: dict[int, str | None], bare: Container[int]) -> str:
+        """`record` with new text in some fields, and all else as it was. `bare` columns get quotes only at need."""
+        parts, kept = [], 0
+        for position, match in enumerate(islice(self._fields(record), max(texts) + 1)):
+            if position in texts:
+                alone = match.start() == 0 and not record.startswith(self.separator, match.end())
+                quoted = match[2].startswith(self.quote) and position not in bare
+                parts += [record[kept : match.start(2)], self._field(texts[position] or "", quoted, alone)]
+                kept = match.end()
+        return "".join(parts) + record[kept:]
+
+    def _fields(self, record: str) -> Iterator[re.Match[str]]:
+        """Each field's padding and text."""
         separator, quote = re.escape(self.separator), re.escape(self.quote)
         inside = rf"(?:\\.|[^{quote}\\])*" if self.escape else rf"(?:[^{quote}]|{quote}{quote})*"
         field = re.compile(rf"({' *' if self.padded else ''})((?:{quote}{inside}{quote})?[^{separator}\r\n]*)", re.S)
-        parts, kept, at = [], 0, 0
-        for position in range(max(texts) + 1):
-            match = field.match(record, at)
-            assert match, "the pattern matches anything"
-            if position in texts:
-                alone = match.start() == 0 and not record.startswith(self.separator, match.end())
-                parts += [record[kept : match.start(2)], self._field(texts[position] or "", match[2], alone)]
-                kept = match.end()
+        at = 0
+        while at <= len(record) and (match := field.match(record, at)):
+            yield match
             at = match.end() + 1
-        return "".join(parts) + record[kept:]
 
-    def _field(self, text: str, old: str, alone: bool) -> str:
+    def _field(self, text: str, quoted: bool, alone: bool) -> str:
         # An empty field that is alone on its line needs quotes, or the row would read as a blank line.
-        if old.startswith(self.quote) or {*text} & {self.separator, self.quote, "\r", "\n"} or (alone and not text):
+        if quoted or {*text} & {self.separator, self.quote, "\r", "\n"} or (alone and not text):
             if self.escape:
                 text = text.replace(self.escape, self.escape * 2)
             return self.quote + text.replace(self.quote, (self.escape or self.quote) + self.quote) + self.quote

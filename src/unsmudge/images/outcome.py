@@ -58,7 +58,7 @@ class ImageOutcome:
         rows = np.flatnonzero(expit(self.row_score) >= FINDING_PROBABILITY)
         rows = rows[np.argsort(-self.row_score[rows], kind="stable")]
         causes = [self._causes_of(row) for row in rows.tolist()]
-        unexplained = "is labelled dirty, but shows no mark that recurs"
+        unexplained = "is labelled dirty, but no mark that recurs can be made out in it"
         table = pl.DataFrame(
             {
                 "row": rows,

@@ -20,11 +20,11 @@ GALLERY_BYTES = 3_000_000
 
 def image_exhibits(outcome: ImageOutcome) -> dict[str, Any]:
     marks = [
-        cause | {"picture": (picture := outcome.marks.get(cause["name"])) and _address(picture, MARK_SIDE)}
+        cause | {"picture": (picture := outcome.marks.get(cause["name"])) and _address(_close_up(picture), MARK_SIDE)}
         for cause in outcome.summary["causes"][:MOST_MARKS]
     ]
-    # Each mark in turn, so that a common one doesn't fill the gallery.
-    in_turn = outcome.ledger.collect().sort(pl.int_range(pl.len()).over("cause"), maintain_order=True)
+    # Each mark in turn, repaired and not, so that a common one doesn't fill the gallery.
+    in_turn = outcome.ledger.collect().sort(pl.int_range(pl.len()).over("cause", "applied"), maintain_order=True)
     rows, size = [], 0
     for row in in_turn["row"].head(IMAGES_SHOWN):
         exhibit = image_exhibit(outcome, row, GALLERY_SIDE)
@@ -42,6 +42,19 @@ def image_exhibit(outcome: ImageOutcome, row: int, side: int) -> dict[str, Any]:
     name = outcome.name_of(row)
     pictures = [_address(picture, side) for picture in (before, mask, after)]
     return {"row": row, "file": name if isinstance(name, str) else None, "pictures": pictures}
+
+
+def _close_up(mark: Image.Image) -> Image.Image:
+    left, top, right, bottom = mark.getbbox() or (0, 0, *mark.size)
+    margin = max(right - left, bottom - top) // 4 + 2
+    return mark.crop(
+        (
+            max(left - margin, 0),
+            max(top - margin, 0),
+            min(right + margin, mark.width),
+            min(bottom + margin, mark.height),
+        )
+    )
 
 
 def _address(picture: Image.Image, side: int) -> str:

@@ -95,7 +95,7 @@ class Session:
         run, log = open_run(self.folder)[0], DecisionLog(self.folder)
         subject = open_subject(self.folder, run)
         self._written = run.ledger.collect().rechunk()
-        self._standing = Standing(self._written, log.standing, run.origin.fingerprint, run.protected)
+        self._standing = Standing(self._written, log.standing, run.origin.fingerprint, run.protected, run.blanks)
         self.run, self.subject, self._log, self.edition = run, subject, log, secrets.token_hex(4)
         # Groups go by what the run itself found, so that they stay put while decisions are made.
         own = self._standing.ledger.with_columns(applied="own_applied", text="own_text")

@@ -27,6 +27,8 @@ from unsmudge.tables import estimates, posterior
 from unsmudge.tables.options import positions_of
 
 COSMETIC = ["case", "spacing", "format", next_column.CAUSE]
+EXCUSED = 0.4
+"""What is left of the model's doubt about a rare value that has an excuse: too little to make a finding."""
 VOUCHED = 0.05
 """A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
 
@@ -100,7 +102,8 @@ class TableCleaner:
             verdict = self.model.judge(encoded, far if wanted is None else wanted | far)
         else:
             verdict = Verdict.blank(np.zeros(encoded.shape), np.zeros(cells.rows))
-        return replace(verdict, probability=np.maximum(verdict.probability, far * estimates.DETACHED))
+        probability = np.where(estimates.giants(cells, verdict), EXCUSED * verdict.probability, verdict.probability)
+        return replace(verdict, probability=np.maximum(probability, far * estimates.DETACHED))
 
     def doubt(self, verdict: Verdict) -> np.ndarray:
         """The verdict's probabilities for all columns, with NaN for those that the model doesn't see."""
@@ -121,7 +124,7 @@ class TableCleaner:
         # A rare value that the rest of its row bears out is true, however unlikely a network finds it.
         for position, chance in evidence.vouched.items():
             borne_out = (chance < VOUCHED) & (evidence.conflicts.get(position, 0) == 0)
-            doubt[:, position] *= np.where(borne_out, 0.4, 1)
+            doubt[:, position] *= np.where(borne_out, EXCUSED, 1)
         # Words cost time, so they go only to cells that can become findings.
         wanted |= doubt >= np.where(_marked(cells, explained), WORTH_A_LOOK, FINDING_PROBABILITY)
         modelled = estimates.describe(

@@ -1,5 +1,7 @@
 """Puts a model's verdict into words: one hypothesis for each cell that is asked about."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -7,6 +9,7 @@ from unsmudge.channels import slips
 from unsmudge.channels.hypotheses import gathered, hypotheses
 from unsmudge.columns.cells import Cells
 from unsmudge.columns.encoding import modelled
+from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.models.tabular import Verdict
 
@@ -17,12 +20,21 @@ DETACHED = 0.95
 
 def detached(cells: Cells) -> np.ndarray:
     """Among the cells that a model sees."""
+    return _among_modelled(cells, Quantity.detached)
+
+
+def giants(cells: Cells, verdict: Verdict) -> np.ndarray:
+    """Values in a long tail that the rest of the row says little about. An elephant is no error among mammals."""
+    return _among_modelled(cells, Quantity.in_long_tail) & (verdict.high > 2 * verdict.low)
+
+
+def _among_modelled(cells: Cells, test: Callable[[Quantity, np.ndarray], np.ndarray]) -> np.ndarray:
     columns = [(at, cells.columns[at]) for at in modelled(cells.columns)]
-    far = [
-        column.detached(cells.values(at)) if isinstance(column, Quantity) else np.zeros(cells.rows, bool)
+    passed = [
+        test(column, cells.values(at)) if isinstance(column, Quantity) else np.zeros(cells.rows, bool)
         for at, column in columns
     ]
-    return np.array(far, bool).reshape(-1, cells.rows).T
+    return np.array(passed, bool).reshape(-1, cells.rows).T
 
 
 def suspects(cells: Cells, verdict: Verdict, slot: int, position: int, rows: np.ndarray) -> slips.Suspects:
@@ -34,6 +46,15 @@ def suspects(cells: Cells, verdict: Verdict, slot: int, position: int, rows: np.
     if column.levels:
         low, high = np.full((2, len(rows)), [[column.low], [column.high]])
     return slips.Suspects(column, cells.values(position)[rows], estimate, low, high)
+
+
+def _rounded(cases: slips.Suspects) -> np.ndarray:
+    """The ends of the usual range, with no more digits than its width warrants."""
+    ends = np.array([cases.low, cases.high])
+    if not isinstance(cases.column.format, NumberFormat) or cases.column.levels:
+        return ends
+    unit = 10 ** np.floor(np.log10(np.maximum((cases.high - cases.low) / 50, 1e-300)))
+    return np.where(unit > cases.column.step, np.round(ends / np.maximum(unit, cases.column.step)) * unit, ends)
 
 
 def describe(cells: Cells, verdict: Verdict, wanted: np.ndarray, slip_shares: np.ndarray | None) -> pl.DataFrame:
@@ -48,7 +69,7 @@ def describe(cells: Cells, verdict: Verdict, wanted: np.ndarray, slip_shares: np
         cause, why = pl.Series([CAUSE] * len(rows)), "rows like this more often say " + suggestion
         if isinstance(column, Quantity):
             cases = suspects(cells, verdict, slot, position, rows)
-            low, high = column.write(column.snap(cases.low)), column.write(column.snap(cases.high))
+            low, high = (column.write(column.snap(end)) for end in _rounded(cases))
             usual = pl.select(
                 pl.when(low == high)
                 .then("rows like this have " + low)

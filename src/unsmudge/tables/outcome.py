@@ -109,7 +109,8 @@ class TableOutcome:
         drift = self._survey.drift(self.source, findings) if self.saved_model else None
         counts = {each.pop("column"): each for each in counted(findings, "column")}
         described = {
-            self.names[at]: column.describe() for at, column in zip(self.positions, cleaner.columns, strict=True)
+            self.names[at]: column.describe() | {"missing": self._blanks.get(at)}
+            for at, column in zip(self.positions, cleaner.columns, strict=True)
         }
         own_names = [column.name for column in cleaner.columns]
         # A column that has gone blank is wrong in every row, though no single cell of it can be called so.
@@ -172,14 +173,18 @@ class TableOutcome:
             parts.append(located.cast(_FOUND))
         return pl.concat(parts, rechunk=True)
 
-    def _decide(self, found: pl.DataFrame) -> pl.DataFrame:
-        """Add `column`, `applied`, and the `text` that an applied finding puts in its cell."""
-        usual = {
+    @cached_property
+    def _blanks(self) -> dict[int, str | None]:
+        """How each column writes a missing value."""
+        return {
             position: column.usual_markers[0]
             for position, column in zip(self.positions, self.cleaner.columns, strict=True)
             if column.usual_markers and self.source.storage[position] == "text"
         }
-        blank = pl.col("position").replace_strict(usual, default=None, return_dtype=pl.String)
+
+    def _decide(self, found: pl.DataFrame) -> pl.DataFrame:
+        """Add `column`, `applied`, and the `text` that an applied finding puts in its cell."""
+        blank = pl.col("position").replace_strict(self._blanks, default=None, return_dtype=pl.String)
         text = blank if self.repair == "blank" else pl.col("suggestion").fill_null(blank).replace("", None)
         wanted = {"sure": pl.col("sure"), "likely": pl.lit(True), "blank": ~pl.col("missing"), "none": pl.lit(False)}[
             self.repair

@@ -33,6 +33,8 @@ class Detector:
     usual_step: np.ndarray
     tolerance: float
     coefficients: np.ndarray
+    doubted_from: float = 0.0
+    """The log odds from which an image is reported."""
 
     @classmethod
     def untrained(cls, mark: Mark, images: np.ndarray, controls: np.ndarray, tolerance: float) -> "Detector | None":
@@ -58,6 +60,10 @@ class Detector:
         odds = np.full(len(values), RULED_OUT)
         odds[possible] = (self.features(values[possible]) * self.coefficients).sum(1)
         return odds
+
+    def reported(self, odds: np.ndarray) -> np.ndarray:
+        """`odds`, stretched so that `doubted_from` is even. That never makes a repair sure."""
+        return odds + np.interp(odds, [self.doubted_from, 2.0], [-self.doubted_from, 0]) * (odds > RULED_OUT)
 
     def second_look(self, values: np.ndarray, covered: np.ndarray, odds: np.ndarray) -> np.ndarray:
         """`odds`, raised where the mark fits but for a few `covered` pixels, which some other error explains."""

@@ -50,7 +50,7 @@ class MarkModel:
         few = int(np.clip(10_000_000 // images[0].size, 4, 64))
         return Marks(
             [each.mark for each in found],
-            [each.detector for each in found],
+            [discovery.trial.calibrated(each, discovery.unmarked()) for each in found],
             [Artefacts.measure(each.mark, images[each.carriers[:few]], images[clean[:few]]) for each in found],
             [each.detector for each in sorted(discovery.doubtful, key=lambda each: -len(each.carriers))[:MOST_DOUBTS]],
             speckle,
@@ -107,6 +107,8 @@ class Marks:
                     if other != number:
                         covered |= (chances[again, other, None] >= 0.5) & (mark.at(detector.probe.pixels).opacity > 0)
                 odds[again, number] = detector.second_look(values[number][again], covered, odds[again, number])
+        for number, detector in enumerate(self.detectors):
+            odds[:, number] = detector.reported(odds[:, number])
         return odds
 
     def pixel_probability(self, images: np.ndarray, chances: np.ndarray) -> np.ndarray:

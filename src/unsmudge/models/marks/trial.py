@@ -4,7 +4,7 @@ Natural classes split the images too. What sets a mark apart is that it says not
 its carriers look just like other images with the mark pasted on.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -86,15 +86,26 @@ class Trial:
 
     def stays_put(self, candidate: Candidate, others: np.ndarray) -> bool:
         """Whether it is much commoner here than a little way off. A thing that wanders is part of the scene."""
-        detector, size = candidate.detector, self.images.shape[1:3]
         rest = np.setdiff1d(others, candidate.carriers)
-        rows, counts = rest[:MOST_COMPARED], []
+        elsewhere = (self._odds_nearby(candidate.detector, rest) > 2).sum() / len(SHIFTS)
+        elsewhere *= max(1, len(rest) / MOST_COMPARED)
+        return len(candidate.carriers) >= LEAST_CARRIERS + 8 * np.sqrt(elsewhere) + 3 * elsewhere
+
+    def calibrated(self, candidate: Candidate, others: np.ndarray) -> Detector:
+        """Compression all but erases a mark from some images. They still score above any clean patch near it."""
+        if candidate.mark.exact.any() or len(others) < 50:
+            return candidate.detector
+        highest = self._odds_nearby(candidate.detector, others).max()
+        return replace(candidate.detector, doubted_from=float(np.clip(highest + 1, -6, 0)))
+
+    def _odds_nearby(self, detector: Detector, rows: np.ndarray) -> np.ndarray:
+        """The log odds of the mark in each of the `SHIFTS` from its place."""
+        size, odds = self.images.shape[1:3], []
         for shift in SHIFTS:
             place = np.add(np.unravel_index(detector.probe.pixels, size), np.array(shift)[:, None])
-            values = gather(self.images, rows, np.ravel_multi_index(tuple(place), size, mode="clip"))
-            counts.append((detector.log_odds(values, detector.possible(values, loose=True)) > 2).sum())
-        elsewhere = np.mean(counts) * len(rest) / max(1, len(rows))
-        return len(candidate.carriers) >= LEAST_CARRIERS + 8 * np.sqrt(elsewhere) + 3 * elsewhere
+            values = gather(self.images, rows[:MOST_COMPARED], np.ravel_multi_index(tuple(place), size, mode="clip"))
+            odds.append(detector.log_odds(values, detector.possible(values, loose=True)))
+        return np.concatenate(odds)
 
     def exact_matches(self, candidate: Candidate, rows: np.ndarray) -> int:
         """How many of `rows` surely carry the mark, with no allowance for a few pixels that differ."""
