@@ -45,6 +45,7 @@ class MaskedVAE:
     batch_size: int | None = None
     learning_rate: float = 4e-3
     weight_decay: float = 0.05
+    """For a table of `AMPLE_ROWS` or more. Smaller ones get up to 20 times as much."""
     kl_weight: float = 0.002
     most_hidden: float = 0.45
     swapped: float = 0.01
@@ -54,7 +55,8 @@ class MaskedVAE:
     def fit(self, cells: np.ndarray, layout: Layout, rng: np.random.Generator, labels: np.ndarray) -> FittedMaskedVAE:
         rows = len(cells)
         # Longer training memorises errors, so small tables get few steps.
-        steps = self.steps or int(np.clip(10 * np.sqrt(rows), 300, 1400))
+        steps = self.steps or int(np.clip(max(10 * np.sqrt(rows), min(20 * np.sqrt(rows), 600)), 300, 1400))
+        decay = self.weight_decay * np.clip((AMPLE_ROWS / rows) ** 2, 1, 20)
         batch_size = self.batch_size or int(np.clip(32 * round(np.sqrt(rows) / 10), 32, 256))
         width = self.width or int(np.clip(32 * round(rows**0.25 / 1.8), 64, 192))
 
@@ -73,7 +75,7 @@ class MaskedVAE:
             return self.learning_rate * jnp.minimum((step + 1) / 40, 1) * jnp.minimum((1 - step / steps) / 0.8, 1)
 
         decayed = {name: name.endswith("kernel") for name in weights}
-        optimiser = optax.adamw(rate, b2=0.98, weight_decay=self.weight_decay, mask=decayed)
+        optimiser = optax.adamw(rate, b2=0.98, weight_decay=float(decay), mask=decayed)
         weights = train(weights, loss, lessons.batches(rng, batch_size, steps), optimiser, steps, lessons.observe)
         lessons.review(rescale=False, rounds=8)
 
