@@ -1,5 +1,6 @@
 """Whole-process times and peak memory, side by side with the peers, with nothing compiled beforehand."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,7 +11,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from common import TABLES, Table, against, arguments, read_text, real_columns
+from PIL import Image
 
+from unsmudge.lab.image_corruption import stamp_at_random, watermark
+from unsmudge.lab.image_demo import landscapes
 from unsmudge.lab.table_demo import dirty_orders
 
 PYOD = """
@@ -131,11 +135,30 @@ def many_values(options, scratch):
 
 
 def huge(options, scratch):
-    frame = dirty_orders(options.seed, 100_000)[0].select(
-        "zip", "city", "shipping", cents=pl.col("total").str.replace_all(r"[$,.]", "")
-    )
-    seconds, memory = clean(repeated(frame, 30_000_000, "cents", scratch / "huge.csv"), scratch)
-    Table("30 million rows of 4 columns", "seconds", "GB (limit)").row(f"{seconds:.0f}", against(memory, 2, True))
+    table = Table("Larger than memory", "data", "findings", "seconds", "GB (limit)")
+
+    def show(label, path):
+        seconds, memory = clean(path, scratch)
+        findings = json.loads((scratch / f"{path.name}.out" / "summary.json").read_text())["findings"]
+        table.row(label, findings, f"{seconds:.0f}", against(memory, 2, True))
+
+    wanted = options.tables or ("csv", "parquet", "images")
+    if "csv" in wanted:
+        adult = read_text(options.data / "tables" / "adult.dirty.csv")
+        show("CSV, 30 million rows of Adult", repeated(adult, 30_000_000, "fnlwgt", scratch / "huge.csv"))
+    if "parquet" in wanted:
+        orders = dirty_orders(options.seed, 100_000)[0].select("zip", "city", "product", "price", "days")
+        (folder := scratch / "orders").mkdir()
+        for part in range(30):
+            orders.sample(1_000_000, with_replacement=True, seed=part).write_parquet(folder / f"{part:02}.parquet")
+        show("30 Parquet files, 30 million orders of 5 columns", folder)
+    if "images" in wanted:
+        rng, stamps = np.random.default_rng(options.seed), [watermark((32, 32), "OK", opacity=0.6)]
+        (folder := scratch / "pictures").mkdir()
+        for part in range(100):
+            for row, image in enumerate(stamp_at_random(landscapes(1_000, 32, rng), stamps, 0.2, rng).dirty):
+                Image.fromarray(image).save(folder / f"{part:02}{row:03}.png", compress_level=1)
+        show("100,000 PNG files of 32x32", folder)
 
 
 if __name__ == "__main__":

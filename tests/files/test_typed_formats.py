@@ -144,3 +144,14 @@ def test_a_file_that_is_not_what_it_says_is_refused(tmp_path, name):
     (tmp_path / name).write_text("a,b\n1,2\n")
     with pytest.raises(UnsmudgeError, match=name):
         open_table(tmp_path / name)
+
+
+def test_a_cover_sheet_is_passed_over(tmp_path):
+    book = openpyxl.Workbook()
+    for line in (["Sales"], ["Made on", "Monday"]):
+        book.active.append(line)
+    data = book.create_sheet("Data")
+    for line in (["city", "sold"], ["Bern", 3]):
+        data.append(line)
+    book.save(tmp_path / "book.xlsx")
+    assert open_table(tmp_path / "book.xlsx").names == ["city", "sold"]

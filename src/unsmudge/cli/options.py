@@ -23,6 +23,6 @@ Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or c
 HeaderLine = Annotated[
     int | None, Option(metavar="N", min=0, help="The line with the column names; 0 for none. Default: inferred.")
 ]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook. Default: the first with data.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook. Default: the first with a table.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="'.' or ','. Default: inferred.")]
 DayOrder = Annotated[str | None, Option(metavar="ORDER", help="dmy, mdy or ymd. Default: inferred.")]

@@ -122,14 +122,17 @@ def _load(path: Path) -> Any:
 def _choose(path: Path, book: Any, wanted: str | None) -> Any:
     if wanted is None:
         shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
-        return next(
-            (sheet for sheet in shown if any(any(row) for row in sheet.iter_rows(max_row=300, values_only=True))),
-            shown[0],
-        )
+        return max(shown, key=_likeness_to_a_table)
     for sheet in book.worksheets:
         if sheet.title.casefold() == wanted.casefold():
             return sheet
     raise UnsmudgeError(f"{path} has no sheet {wanted!r}. Its sheets are: {', '.join(book.sheetnames)}.")
+
+
+def _likeness_to_a_table(sheet: Any) -> tuple[bool, bool]:
+    """A cover sheet has something on it, but not several rows of several cells."""
+    filled = [sum(value is not None for value in row) for row in sheet.iter_rows(max_row=300, values_only=True)]
+    return sum(count > 1 for count in filled) > 1 or sum(filled) > 20, any(filled)
 
 
 def _rows(sheet: Any) -> list[tuple[Any, ...]]:

@@ -45,6 +45,9 @@ def image_exhibit(outcome: ImageOutcome, row: int, side: int) -> dict[str, Any]:
 
 
 def _close_up(mark: Image.Image) -> Image.Image:
+    """A small mark would vanish from a shrunken picture of the whole image."""
+    if max(mark.size) <= MARK_SIDE:
+        return mark
     left, top, right, bottom = mark.getbbox() or (0, 0, *mark.size)
     margin = max(right - left, bottom - top) // 4 + 2
     return mark.crop(
