@@ -82,7 +82,7 @@ def using(options, scratch):
     adult = options.data / "tables" / "adult.dirty.csv"
     clean(adult, scratch)
     path = repeated(read_text(adult), 3_000_000, "fnlwgt", scratch / "large.csv")
-    copy, _ = measure("-c", COPY, path, scratch / "copy.csv")
+    copy = min(measure("-c", COPY, path, scratch / f"copy{turn}.csv")[0] for turn in range(3))
     ours, memory = clean(path, scratch, "--using", scratch / f"{adult.name}.out")
     table = Table("A saved model on 3 million rows of Adult", "seconds", "Polars copy, seconds", "ratio (limit)", "GB")
     table.row(f"{ours:.0f}", f"{copy:.1f}", against(ours / copy, 40, True), f"{memory:.2f}")

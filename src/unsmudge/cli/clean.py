@@ -11,6 +11,8 @@ from typer import Argument, Option
 from unsmudge.cli import options
 from unsmudge.errors import UnsmudgeError
 
+LARGE_BYTES = 50_000_000
+
 
 class RepairChoice(StrEnum):
     sure = "sure"
@@ -63,7 +65,14 @@ def command(
     limit = None if fail_above is None else _share(fail_above)
     from unsmudge.api.cleaning import clean
     from unsmudge.cli.terminal import print_summary, progress_bar
+    from unsmudge.files.images import holds_images
+    from unsmudge.files.tables import parquet_parts
+    from unsmudge.models import devices
 
+    size = sum(part.stat().st_size for part in parquet_parts(data) or [data] if part.is_file())
+    # With a saved model or a large table, the time goes on judging rather than on training.
+    if not holds_images(data) and (using or size > LARGE_BYTES):
+        devices.run_threads_side_by_side()
     folder = output or default_folder(data)
     with progress_bar():
         result = clean(

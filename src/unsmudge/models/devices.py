@@ -1,6 +1,8 @@
 """Where models run."""
 
-ACCELERATOR_FACTOR = 32
+import os
+
+ACCELERATOR_FACTOR = 128
 
 
 def name() -> str:
@@ -13,3 +15,15 @@ def name() -> str:
 def rows_a_call(on_a_cpu: int) -> int:
     """A CPU is quickest on what fits its cache. An accelerator needs far more to outweigh the cost of a call."""
     return on_a_cpu if name() == "cpu" else on_a_cpu * ACCELERATOR_FACTOR
+
+
+def run_threads_side_by_side() -> None:
+    """Have each of JAX's calls run in the thread that makes it, so that several chunks can be judged at once.
+
+    By default all calls wait in one line, and each is spread over the cores. That suits training, but not many small
+    calls. These are settings of the whole process, made before JAX first runs, so only the command makes them.
+    """
+    import jax
+
+    os.environ.setdefault("PJRT_NPROC", "1")
+    jax.config.update("jax_cpu_enable_async_dispatch", False)

@@ -19,7 +19,7 @@ from unsmudge.models.error_rates import ErrorRates
 from unsmudge.models.layers import Weights
 from unsmudge.models.masked_cells import NumberScale, encode
 from unsmudge.models.masked_judge import FittedMaskedVAE, evidence_ratio
-from unsmudge.models.masked_screen import column_groups
+from unsmudge.models.masked_screen import LEAST_ROWS, column_groups
 from unsmudge.models.neighbours import Neighbours
 from unsmudge.models.tabular import Layout
 from unsmudge.models.training import shuffled_batches, train
@@ -32,7 +32,7 @@ AMPLE_ROWS = 6_000
 REVIEWS = 11
 RESCALE_AT = (0, 1, 2, 4, 6)
 """The reviews at which the columns' scales are fitted again. Later ones would unsettle the network."""
-RATE_CELLS = 200_000
+RATE_CELLS = PRUNING_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,16 @@ class MaskedVAE:
         lessons.review(rescale=False, rounds=8)
 
         weights = network.smoothed(weights, smoothers)
-        fitted = FittedMaskedVAE(layout.sizes, order, weights, lessons.scales, lessons.rates)
         believed = np.where(lessons.suspicion < 0.5, lessons.cells, np.nan)
+        if rows >= LEAST_ROWS:
+            features, present = (
+                part[: max(PRUNING_CELLS // len(order), LEAST_ROWS)]
+                for part in (lessons.encoded.features, lessons.encoded.present)
+            )
+            weights = network.pruned(
+                blocks, weights, features, present & (rng.spawn(1)[0].random(present.shape) > 0.15)
+            )
+        fitted = FittedMaskedVAE(layout.sizes, order, weights, lessons.scales, lessons.rates)
         neighbours = Neighbours.fit(believed, layout, fitted.predict_categories, rng)
         return replace(fitted, neighbours=neighbours, groups=column_groups(believed, layout))
 

@@ -23,7 +23,8 @@ SUSPECT_ODDS = 0.25
 CLOSER_LOOK = WORTH_A_LOOK
 """Rows that the first look gives a higher score than this are judged cell by cell."""
 CELLS_AT_ONCE = 250_000
-CELLS_A_CALL = 2048
+CELLS_A_CALL = 512
+"""So few stay in a core's cache, and XLA doesn't waste time on spreading them over threads."""
 DRAWS = logit((np.arange(16) + 0.5) / 16)
 _posterior = jax.jit(network.posterior, static_argnums=0)
 
@@ -34,6 +35,10 @@ def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarr
     # A category is wrong only if the true one is another. The first `numbers` columns aren't categories.
     ratios[:, numbers:] *= -np.expm1(log_clean[:, numbers:].clip(max=-1e-7))
     return np.where(known, ratios, 1)
+
+
+def _rows_a_call(columns: int) -> int:
+    return devices.rows_a_call(16 * max(CELLS_A_CALL // columns // 16, 1))
 
 
 class _Round(NamedTuple):
@@ -103,14 +108,10 @@ class FittedMaskedVAE:
     def _on_device(self) -> Weights:
         return jax.device_put(self.weights)
 
-    @property
-    def _rows_a_call(self) -> int:
-        return devices.rows_a_call(16 * max(CELLS_A_CALL // len(self.sizes) // 16, 1))
-
     def _weigh(self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """The evidence against each cell of `rows`, and its distribution, given the other `visible` cells."""
         call = partial(network.each_hidden, self._blocks, self._on_device)
-        log_clean, outputs = in_chunks(call, self._rows_a_call, encoded.features[rows], visible)
+        log_clean, outputs = in_chunks(call, _rows_a_call(len(self.sizes)), encoded.features[rows], visible)
         return evidence_ratio(
             encoded.log_noise[rows], log_clean.astype(float), encoded.present[rows], len(self.scales)
         ), outputs
@@ -121,7 +122,7 @@ class FittedMaskedVAE:
             return self._judge_closely(encoded, cells, wanted)
         members = jax.device_put((self.groups == np.unique(self.groups)[:, None]).astype(np.float32))
         call = partial(network.each_group_hidden, self._blocks, self._on_device, members)
-        log_clean = in_chunks(call, self._rows_a_call, encoded.features, encoded.present)
+        log_clean = in_chunks(call, _rows_a_call(len(self.sizes)), encoded.features, encoded.present)
         ratios = evidence_ratio(encoded.log_noise, log_clean.astype(float), encoded.present, len(self.scales))
         verdict = Verdict.blank(self.rates.probability(ratios) * encoded.present, self.rates.row_score(ratios))
         rows = np.flatnonzero(wanted.any(1) | (verdict.row_score > CLOSER_LOOK))

@@ -21,6 +21,7 @@ RAMPS = 10
 FEW_CATEGORIES = 20
 LOG_SCALE_RANGE = (-5.0, 2.0)
 IMPOSSIBLE = -30.0
+LEAST_ACTIVITY = 5e-4
 
 
 class Block(NamedTuple):
@@ -108,8 +109,10 @@ def _inputs(block: Block, features: Array, visible: Array) -> Array:
 
 
 def _encode(weights: Weights, summed: Array) -> Array:
+    """After pruning, the residual layer adds to the first few units only."""
     hidden = jax.nn.relu(summed + weights["input.bias"])
-    return hidden + jax.nn.relu(dense(weights, "hidden", hidden))
+    residual = jax.nn.relu(dense(weights, "hidden", hidden))
+    return hidden + jnp.pad(residual, ((0, 0), (0, hidden.shape[1] - residual.shape[1])))
 
 
 def _decode(weights: Weights, code: Array) -> Array:
@@ -124,15 +127,19 @@ def _log_likelihood(block: Block, outputs: Array, features: Array) -> Array:
     return likelihoods.logistic_mixture(cells[..., 0], cells[..., 1], logits, means, log_scales.clip(*LOG_SCALE_RANGE))
 
 
-def posterior(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> list[Array]:
-    """The mean and log variance of the latent code, given the visible cells."""
+def _summed(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> Array:
     width = len(weights["input.bias"])
     parts = [
         _inputs(block, features, visible).reshape(len(features), -1)
         @ weights[f"in{block.start}.kernel"].reshape(-1, width)
         for block in blocks
     ]
-    return jnp.split(dense(weights, "latent", _encode(weights, sum(parts[1:], parts[0]))), 2, -1)
+    return sum(parts[1:], parts[0])
+
+
+def posterior(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> list[Array]:
+    """The mean and log variance of the latent code, given the visible cells."""
+    return jnp.split(dense(weights, "latent", _encode(weights, _summed(blocks, weights, features, visible))), 2, -1)
 
 
 def log_likelihood(blocks: tuple[Block, ...], weights: Weights, code: Array, features: Array) -> Array:
@@ -189,3 +196,28 @@ def each_group_hidden(
     """Every cell's log likelihood, given the visible cells outside its group. `members` is (groups, columns)."""
     shares = jnp.einsum("gc,crw->grw", members, _shares(blocks, weights, features, visible))
     return _predict(blocks, weights, _each_without(weights, shares)[members.argmax(0)], features)[0]
+
+
+def pruned(blocks: tuple[Block, ...], weights: Weights, features: np.ndarray, visible: np.ndarray) -> Weights:
+    """Without the residual units that hardly ever fire on these rows. Training leaves most of them so."""
+    activity = np.asarray(_activity(blocks, weights, features, visible))
+    order = np.argsort(-activity, kind="stable")
+    kept = order[: 16 * (1 + (activity > LEAST_ACTIVITY).sum() // 16)]
+    first_layer = {
+        name: weights[name][..., order] for name in ("input.bias", *(f"in{one.start}.kernel" for one in blocks))
+    }
+    return (
+        weights
+        | first_layer
+        | {
+            "hidden.kernel": weights["hidden.kernel"][np.ix_(order, kept)],
+            "hidden.bias": weights["hidden.bias"][kept],
+            "latent.kernel": weights["latent.kernel"][order],
+        }
+    )
+
+
+@partial(jax.jit, static_argnums=0)
+def _activity(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> Array:
+    hidden = jax.nn.relu(_summed(blocks, weights, features, visible) + weights["input.bias"])
+    return (dense(weights, "hidden", hidden) > 0).mean(0)

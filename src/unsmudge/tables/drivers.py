@@ -13,6 +13,8 @@ import polars as pl
 from unsmudge.errors import UnsmudgeError
 from unsmudge.tables.cleaner import Judgement, TableCleaner
 
+MOST_THREADS = 4
+"""Each holds a chunk in memory."""
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
 Tag = TypeVar("Tag")
@@ -48,9 +50,10 @@ def judge_all(
 ) -> Iterator[tuple[Tag, list[pl.Series], Judgement]]:
     """Judge each piece of `work`, on the cluster of a `scheduler` or else here."""
     if scheduler is None:
-        # With two chunks under way, the network runs on one while Python works on the other.
-        with ThreadPoolExecutor(2) as threads:
-            yield from _in_order(lambda text: threads.submit(cleaner.judge, text, every_cell), work, 1)
+        # With several chunks under way, the network runs on some while Python works on another.
+        count = min(max(pl.thread_pool_size(), 2), MOST_THREADS)
+        with ThreadPoolExecutor(count) as threads:
+            yield from _in_order(lambda text: threads.submit(cleaner.judge, text, every_cell), work, count)
         return
     with connected(scheduler) as client:
         # Tasks carry their own input, so that the scheduler can run them again if a worker dies.

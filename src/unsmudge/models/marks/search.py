@@ -118,8 +118,9 @@ def _whiten(features: np.ndarray, ridge: float) -> np.ndarray:
     if few_images:
         values, vectors = np.linalg.eigh(products)
         return vectors * np.sqrt(values.clip(0) / (values.clip(0) + floor))
-    root = np.linalg.cholesky(products.astype(float) + floor * np.eye(len(products)))
-    return centred @ linalg.lapack.dtrtri(root, lower=True)[0].T.astype(np.float32)
+    products[np.diag_indices_from(products)] += floor
+    root = linalg.cholesky(products.T, lower=True, overwrite_a=True, check_finite=False)
+    return linalg.solve_triangular(root, centred.T, lower=True, overwrite_b=True, check_finite=False).T
 
 
 def _pursue(whitened: np.ndarray, suspects: int, drawn: np.ndarray, emphasis: Emphasis) -> np.ndarray:
