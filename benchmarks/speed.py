@@ -96,7 +96,7 @@ def growth(options, scratch):
     for rows, columns in ((5_000, 12), (50_000, 12), (5_000, 120)):
         values = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns)) + 0.3 * rng.normal(size=(rows, columns))
         frame = pl.DataFrame(values.round(2))
-        frame.with_columns("level " + pl.col(frame.columns[::3]).cast(int).cast(str)).write_csv(
+        frame.with_columns(pl.col(frame.columns[::3]).cast(int).cast(str).str.replace("^", "level ")).write_csv(
             path := scratch / f"{rows}x{columns}.csv"
         )
         seconds, memory = clean(path, scratch)

@@ -22,7 +22,7 @@ MOST_SUSPECTS = 5
 SUSPECT_ODDS = 0.25
 CLOSER_LOOK = WORTH_A_LOOK
 """Rows that the first look gives a higher score than this are judged cell by cell."""
-CELLS_AT_ONCE = 250_000
+CELLS_AT_ONCE = 100_000
 CELLS_A_CALL = 512
 """So few stay in a core's cache, and XLA doesn't waste time on spreading them over threads."""
 DRAWS = logit((np.arange(16) + 0.5) / 16)
@@ -65,7 +65,7 @@ class FittedMaskedVAE:
     """Each column's group for the first look, if the model takes one."""
 
     def judge(self, cells: np.ndarray, wanted: np.ndarray | None = None) -> Verdict:
-        rows, back = max(CELLS_AT_ONCE // len(self.order), 1), np.argsort(self.order)
+        rows, back = devices.rows_a_call(max(CELLS_AT_ONCE // len(self.order), 1)), np.argsort(self.order)
         cells = cells.take(self.order, 1)
         wanted = np.full(cells.shape, False) if wanted is None else wanted.take(self.order, 1)
         parts = [self._judge(cells[at : at + rows], wanted[at : at + rows]) for at in range(0, len(cells), rows)]

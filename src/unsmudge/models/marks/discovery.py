@@ -1,8 +1,11 @@
 """Finds all the marks in a sample: search, try each proposal, set the carriers aside, and search again."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,11 +26,17 @@ PATIENCE = 12
 """How many proposals in a row may fail before the rest of a search is dropped, or an eighth of all if that is more."""
 LEADING = 5
 """So many proposals of a search are read in more than one way."""
+AT_ONCE = 2
 REFINEMENTS = 3
 HOPELESS = 0.12
 """Refining doesn't bring a candidate back from less independence than this."""
 STANDARDS = ((0.9, 0.4, 1), (0.75, 0.5, 2.5), (0.4, 0.6, 6))
 """From each level of fit up: the independence that a mark needs, and the extra that its carriers share among them."""
+
+
+class _Pattern(NamedTuple):
+    candidate: Candidate
+    is_mark: bool
 
 
 @dataclass
@@ -70,41 +79,63 @@ class Discovery:
         return len(self.marks) > known
 
     def _try_all(self, groups: list[Group]) -> None:
-        failures = 0
-        for rank, proposal in enumerate(groups):
-            group, others = proposal.rows, self.unmarked()
-            if np.isin(group, others).mean() < 0.5 or any(_alike(group, failed, 0.7) for failed in self._failed):
-                continue
-            readings = _readings(group, others) if rank < LEADING else [group]
-            if any(self._try(rows, proposal.window) for rows in readings):
-                failures = 0
-            else:
-                self._failed.append(group)
-                failures += 1
-            if failures >= max(PATIENCE, len(groups) // 8) or len(self.marks) >= MOST_MARKS:
-                return
+        fresh, failures = (each for each in enumerate(groups) if self._is_fresh(each[1].rows)), 0
+        with ThreadPoolExecutor(AT_ONCE) as threads:
+            while failures < max(PATIENCE, len(groups) // 8) and len(self.marks) < MOST_MARKS:
+                if not (batch := list(islice(fresh, AT_ONCE))):
+                    return
+                for (_, proposal), outcomes in zip(
+                    batch, list(threads.map(self._examine_readings, batch)), strict=True
+                ):
+                    if any(map(self._file, outcomes)):
+                        failures = 0
+                    else:
+                        self._failed.append(proposal.rows)
+                        failures += 1
 
-    def _try(self, group: np.ndarray, window: tuple[slice, slice] = (slice(None), slice(None))) -> bool:
+    def _is_fresh(self, group: np.ndarray) -> bool:
+        return np.isin(group, self.unmarked()).mean() >= 0.5 and not any(
+            _alike(group, each, 0.7) for each in self._failed
+        )
+
+    def _examine_readings(self, ranked: tuple[int, Group]) -> list[_Pattern]:
+        """Up to the first reading that convinces. It changes nothing, so that several can run at once."""
+        (rank, proposal), patterns = ranked, []
+        for rows in _readings(proposal.rows, self.unmarked()) if rank < LEADING else [proposal.rows]:
+            if pattern := self._examine(rows, proposal.window):
+                patterns.append(pattern)
+                if pattern.is_mark:
+                    break
+        return patterns
+
+    def _examine(self, group: np.ndarray, window: tuple[slice, slice] = (slice(None), slice(None))) -> _Pattern | None:
         others = self.unmarked()
         candidate, independence, before = self.trial.first_guess(group, others, window), 0.0, None
         for step in range(REFINEMENTS + 1):
             if candidate is None or self._is_known(candidate, self.marks):
-                return False
+                return None
             independence = self.trial.independence(candidate, others)
             is_settled = before is not None and _alike(before.carriers, candidate.carriers, 0.97)
             if step == REFINEMENTS or is_settled or (independence < HOPELESS and not self._is_vouched_for(candidate)):
                 break
             before, candidate = candidate, self.trial.refine(candidate, others, loose=True)
         if candidate is None or not candidate.is_clear(independence) or self._is_disowned(candidate):
+            return None
+        return (
+            _Pattern(candidate, _is_convincing(candidate, independence))
+            if self.trial.stays_put(candidate, others)
+            else None
+        )
+
+    def _file(self, pattern: _Pattern | None) -> bool:
+        """Whether it is a new mark."""
+        if pattern is None or self._is_known(pattern.candidate, self.marks):
             return False
-        if not self.trial.stays_put(candidate, others):
-            return False
-        if _is_convincing(candidate, independence):
-            self.marks.append(candidate)
-            return True
-        if not any(_alike(candidate.carriers, other.carriers, 0.7) for other in self.doubtful):
-            self.doubtful.append(candidate)
-        return False
+        if pattern.is_mark:
+            self.marks.append(pattern.candidate)
+        elif not any(_alike(pattern.candidate.carriers, other.carriers, 0.7) for other in self.doubtful):
+            self.doubtful.append(pattern.candidate)
+        return pattern.is_mark
 
     def _retry_together(self) -> None:
         """Where most images carry some mark, each mark stands apart from the others' carriers. Leave those out."""
@@ -121,7 +152,7 @@ class Discovery:
     def _follow_labels(self) -> None:
         """Explain the dirty labels that are left: by a mark that they share, or by a doubtful one that they carry."""
         while len(self._suspects()) >= LEAST_CARRIERS and len(self.marks) < MOST_MARKS:
-            if not self._try(self._suspects()):
+            if not self._file(self._examine(self._suspects())):
                 break
         for candidate in self.doubtful:
             if self._is_vouched_for(candidate) and not self._is_known(candidate, self.marks):

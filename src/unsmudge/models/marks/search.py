@@ -4,14 +4,17 @@ A mark is a direction in which the images split in two, so this is projection pu
 where the average has its sharpest edges. It proposes natural groups as well; `trial` tells them apart.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
 from scipy import linalg, ndimage
 from scipy.special import logit
+from threadpoolctl import threadpool_limits
 
 from unsmudge.models.marks.grid import blocks
 
@@ -43,15 +46,22 @@ def propose_groups(
     suspects = rng.permutation(suspects)[: 4 * side]
     rows = np.concatenate([suspects, rng.permutation(np.setdiff1d(rows, suspects))])[:MOST_IMAGES]
     found: dict[tuple[int, Emphasis], list[Group]] = defaultdict(list)
-    for window in _windows(images, rows, side):
-        crops = images[(rows, *window)].astype(np.float32)
-        for view, (features, ridge, emphases) in enumerate(_views(crops, side < NARROW)):
-            whitened = _whiten(features, ridge)
-            for emphasis in emphases:
-                drawn = rng.permutation(np.arange(len(suspects), len(rows)))[: 4 * side]
-                projections = _pursue(whitened, len(suspects), drawn, emphasis)
-                splits = (_split(projection, least) for projection in projections)
-                found[view, emphasis] += [Group(rows[order], window, separation) for order, separation in splits]
+
+    def search(whitened: np.ndarray, drawn: np.ndarray, emphasis: Emphasis, window: tuple[slice, slice]) -> list[Group]:
+        splits = (_split(projection, least) for projection in _pursue(whitened, len(suspects), drawn, emphasis))
+        return [Group(rows[order], window, separation) for order, separation in splits]
+
+    # Much of a search is not matrix products, so two side by side beat one on all the cores.
+    with ThreadPoolExecutor(2) as threads, threadpool_limits(max((os.cpu_count() or 1) // 2, 1), user_api="blas"):
+        for window in _windows(images, rows, side):
+            crops, started = images[(rows, *window)].astype(np.float32), {}
+            for view, (features, ridge, emphases) in enumerate(_views(crops, side < NARROW)):
+                whitened = _whiten(features, ridge)
+                for emphasis in emphases:
+                    drawn = rng.permutation(np.arange(len(suspects), len(rows)))[: 4 * side]
+                    started[view, emphasis] = threads.submit(search, whitened, drawn, emphasis, window)
+            for key, future in started.items():
+                found[key] += future.result()
     # The searches take turns, because separations in different views don't compare.
     ranked = [_distinct(sorted(each, key=lambda group: -group.separation), len(images)) for each in found.values()]
     groups = [group for turn in zip_longest(*ranked) for group in turn if group]

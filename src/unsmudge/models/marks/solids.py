@@ -14,6 +14,7 @@ from unsmudge.models.marks.search import Group
 SHADES = 256
 MOST_SHADES = 4
 MOST_STARTS = 16
+MOST_GROUPS = 8
 MOST_VALUES = 10_000_000
 REACH = 16
 """How far from its start a mark's border is followed."""
@@ -27,7 +28,9 @@ def propose_solids(images: np.ndarray, rows: np.ndarray, least: int) -> list[Gro
     rows = rows[: max(MOST_VALUES // images[0, ..., 0].size, 32)]
     shades = np.concatenate([_shades(images[block]) for block in blocks(rows, images[0].size)])
     groups = [group for shade in _recurring(shades) for group in _bordered(shades == shade, rows)]
-    return sorted((group for group in groups if len(group.rows) >= least), key=lambda group: -group.separation)
+    return sorted((group for group in groups if len(group.rows) >= least), key=lambda group: -group.separation)[
+        :MOST_GROUPS
+    ]
 
 
 def _bordered(holds: np.ndarray, rows: np.ndarray) -> Iterator[Group]:
