@@ -58,7 +58,7 @@ def peer(options, scratch):
 
 def start(options, scratch):
     commands = ("-m", "unsmudge", "--help"), ("-c", "import typer")
-    ours, theirs = (min(measure(*command)[0] for _ in range(9)) for command in commands)
+    ours, theirs = np.min([[measure(*command)[0] for command in commands] for _ in range(9)], axis=0)
     Table("Starting", "--help, seconds", "import typer, seconds", "ratio (limit)").row(
         ours, theirs, against(ours / theirs, 2, True)
     )
