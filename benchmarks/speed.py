@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,10 @@ import polars as pl
 from common import TABLES, Table, against, arguments, read_text, real_columns
 from PIL import Image
 
+from unsmudge.lab.human_errors import plant
 from unsmudge.lab.image_corruption import stamp_at_random, watermark
 from unsmudge.lab.image_demo import landscapes
-from unsmudge.lab.table_demo import dirty_orders
+from unsmudge.lab.table_demo import orders
 
 PYOD = """
 import sys, pandas
@@ -143,15 +145,20 @@ def huge(options, scratch):
         table.row(label, findings, f"{seconds:.0f}", against(memory, 2, True))
 
     wanted = options.tables or ("csv", "parquet", "images")
+    dirty = plant(
+        orders(100_000, options.seed).select("zip", "city", "product", "price", "days"), 0.02, seed=options.seed
+    )[0]
+    parts = (dirty.sample(1_000_000, with_replacement=True, seed=part) for part in count())
     if "csv" in wanted:
-        adult = read_text(options.data / "tables" / "adult.dirty.csv")
-        show("CSV, 30 million rows of Adult", repeated(adult, 30_000_000, "fnlwgt", scratch / "huge.csv"))
+        with (scratch / "orders.csv").open("wb") as file:
+            for part in range(30):
+                next(parts).write_csv(file, include_header=not part)
+        show("CSV: 30 million orders of 5 columns", scratch / "orders.csv")
     if "parquet" in wanted:
-        orders = dirty_orders(options.seed, 100_000)[0].select("zip", "city", "product", "price", "days")
         (folder := scratch / "orders").mkdir()
         for part in range(30):
-            orders.sample(1_000_000, with_replacement=True, seed=part).write_parquet(folder / f"{part:02}.parquet")
-        show("30 Parquet files, 30 million orders of 5 columns", folder)
+            next(parts).write_parquet(folder / f"{part:02}.parquet")
+        show("The same in 30 Parquet files", folder)
     if "images" in wanted:
         rng, stamps = np.random.default_rng(options.seed), [watermark((32, 32), "OK", opacity=0.6)]
         (folder := scratch / "pictures").mkdir()

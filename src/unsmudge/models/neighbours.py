@@ -15,6 +15,7 @@ from unsmudge.models.tabular import Layout
 MOST_ROWS = 20_000
 MOST_CELLS = 400_000
 CANDIDATES = 24
+BUNDLE = 16
 PROBES = 600
 LEAST_GAIN = 0.08
 """In nats a cell. Below it, the votes aren't worth keeping rows of the data in the model."""
@@ -67,9 +68,8 @@ class Neighbours:
         """The stored rows most like each of `cells`, judged by the cells that aren't NaN."""
         found = np.empty((len(cells), CANDIDATES), int)
         sketches = self._sketch(cells)
-        for start in range(0, len(cells), 512):
-            unlikeness = -(sketches[start : start + 512] @ self._sketches.T)
-            found[start : start + 512] = np.argpartition(unlikeness, CANDIDATES, axis=1)[:, :CANDIDATES]
+        for start in range(0, len(cells), 128):
+            found[start : start + 128] = _largest(sketches[start : start + 128] @ self._sketches.T)
         values = self.rows[found]
         gaps = np.abs(self._places(values) - self._places(cells)[:, None])
         gaps = np.where(self.spreads > 0, np.minimum(gaps, FAR), np.minimum(gaps, 1))
@@ -89,6 +89,17 @@ class Neighbours:
         waves = np.where(self.spreads[:, None] > 0, [0.5, 1.3, 2.6], [0.9, 1.7, 2.4])
         angles = (self._places(cells)[..., None] * waves).reshape(len(cells), waves.size).astype(np.float32)
         return np.round(16 * np.nan_to_num(np.concatenate([np.cos(angles), np.sin(angles)], 1)))
+
+
+def _largest(scores: np.ndarray) -> np.ndarray:
+    """The places of each row's `CANDIDATES` largest scores. They lie in the bundles with the largest maxima."""
+    rows, count = scores.shape
+    bundles = count // BUNDLE
+    maxima = scores[:, : BUNDLE * bundles].reshape(rows, BUNDLE, bundles).max(1)
+    best = np.argpartition(-maxima, CANDIDATES, axis=1)[:, :CANDIDATES, None] + bundles * np.arange(BUNDLE)
+    places = np.hstack([best.reshape(rows, -1), np.tile(np.arange(BUNDLE * bundles, count), (rows, 1))])
+    chosen = np.argpartition(-np.take_along_axis(scores, places, 1), CANDIDATES, axis=1)[:, :CANDIDATES]
+    return np.take_along_axis(places, chosen, 1)
 
 
 @dataclass(frozen=True)
