@@ -4,7 +4,7 @@ import pytest
 from unsmudge.models.neighbours import CANDIDATES, _largest
 
 
-@pytest.mark.parametrize("count", [600, 1_013, 20_000])
+@pytest.mark.parametrize("count", [80, 399, 600, 1_013, 20_000])
 def test_the_bundled_search_finds_the_largest_scores(count):
     scores = np.random.default_rng(count).random((9, count))
     np.testing.assert_array_equal(np.sort(_largest(scores)), np.sort(np.argsort(-scores)[:, :CANDIDATES]))

@@ -96,7 +96,8 @@ def _largest(scores: np.ndarray) -> np.ndarray:
     rows, count = scores.shape
     bundles = count // BUNDLE
     maxima = scores[:, : BUNDLE * bundles].reshape(rows, BUNDLE, bundles).max(1)
-    best = np.argpartition(-maxima, CANDIDATES, axis=1)[:, :CANDIDATES, None] + bundles * np.arange(BUNDLE)
+    leading = np.argpartition(-maxima, min(CANDIDATES, bundles - 1), axis=1)[:, :CANDIDATES]
+    best = leading[..., None] + bundles * np.arange(BUNDLE)
     places = np.hstack([best.reshape(rows, -1), np.tile(np.arange(BUNDLE * bundles, count), (rows, 1))])
     chosen = np.argpartition(-np.take_along_axis(scores, places, 1), CANDIDATES, axis=1)[:, :CANDIDATES]
     return np.take_along_axis(places, chosen, 1)
