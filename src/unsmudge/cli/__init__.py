@@ -1,5 +1,6 @@
 """The `unsmudge` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
 
+import os
 import sys
 
 import typer
@@ -40,6 +41,8 @@ def _options(
 
 
 def main() -> None:
+    # JAX would otherwise take three quarters of a GPU's memory at its start.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

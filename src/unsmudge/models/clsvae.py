@@ -19,6 +19,7 @@ from jax.typing import ArrayLike
 
 from unsmudge.models import likelihoods
 from unsmudge.models.checks import check_chance, check_positive
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights, mlp, new_mlp
 from unsmudge.models.observation import Observation
 from unsmudge.models.training import in_chunks, shuffled_batches, train
@@ -175,7 +176,7 @@ def judge(observation: Observation, weights: Weights, rows: np.ndarray) -> Judge
     return Judgement(*in_chunks(partial(_judge, observation, jax.device_put(weights)), SCORING_ROWS, rows))
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(compiled, static_argnums=0)
 def _judge(observation: Observation, weights: Weights, rows: Array) -> tuple[Array, Array, Array]:
     clean_code, dirty_code = encode(weights, "clean", rows)[0], encode(weights, "dirty", rows)[0]
     output = mlp(weights, "decoder", jnp.hstack([clean_code, jnp.zeros_like(dirty_code)]))

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from unsmudge.models import clsvae, rvae
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights, mlp
 from unsmudge.models.table_vae import Columns, FittedTableVAE, Rows, Scorer, Scores
 from unsmudge.models.tabular import Layout
@@ -28,7 +29,7 @@ class TableCLSVAE(clsvae.CLSVAE, Scorer):
 
     def fit(self, cells: np.ndarray, layout: Layout, rng: np.random.Generator, labels: np.ndarray) -> FittedTableVAE:
         columns = Columns.fit(cells, layout)
-        flat = np.asarray(jax.jit(columns.one_hot)(columns.rows(cells)))
+        flat = np.asarray(compiled(columns.one_hot)(columns.rows(cells)))
         trusted = {int(row): bool(labels[row]) for row in np.flatnonzero(~np.isnan(labels))}
         return FittedTableVAE(self, columns, self.learn(columns.observation, flat, trusted, int(rng.integers(2**32))))
 

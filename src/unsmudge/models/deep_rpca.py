@@ -12,6 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from unsmudge.models.checks import check_choice, check_positive
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights, mlp, new_mlp
 from unsmudge.models.table_vae import Columns, FittedTableVAE, Rows, Scorer, Scores
 from unsmudge.models.tabular import Layout
@@ -55,8 +56,8 @@ class DeepRPCA(Scorer):
     def fit(self, cells: np.ndarray, layout: Layout, rng: np.random.Generator, labels: np.ndarray) -> FittedTableVAE:
         """Each round trains the autoencoder on the data less its errors, then finds the errors again."""
         columns, size = Columns.fit(cells, layout), min(self.batch_size, len(cells))
-        flat = np.asarray(jax.jit(columns.one_hot)(columns.rows(cells)))
-        redrawn, errors, steps = flat.copy(), jax.jit(self.errors), self.epochs * -(-len(cells) // size)
+        flat = np.asarray(compiled(columns.one_hot)(columns.rows(cells)))
+        redrawn, errors, steps = flat.copy(), compiled(self.errors), self.epochs * -(-len(cells) // size)
 
         def batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
             for step, chosen in enumerate(shuffled_batches(rng, len(cells), size)):

@@ -1,6 +1,9 @@
 """Where models run."""
 
 import os
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 ACCELERATOR_FACTOR = 128
 
@@ -10,6 +13,18 @@ def name() -> str:
     import jax
 
     return str(jax.devices()[0].device_kind)
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """`jax.jit` with products in full precision. A GPU would otherwise round their factors to three digits."""
+    import jax
+
+    @wraps(function)
+    def precisely(*arguments: Any) -> Any:
+        with jax.default_matmul_precision("highest"):
+            return function(*arguments)
+
+    return jax.jit(precisely, **options)
 
 
 def rows_a_call(on_a_cpu: int) -> int:

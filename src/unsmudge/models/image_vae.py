@@ -14,6 +14,7 @@ from jax import Array
 
 from unsmudge.models.checks import check_positive
 from unsmudge.models.clsvae import SCORING_ROWS, ramp, trusted_rows
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights, new_mlp
 from unsmudge.models.observation import Observation
 from unsmudge.models.training import in_chunks, penalised_adam, shuffled_batches, train
@@ -111,7 +112,7 @@ class FlatVAE(WholeImageModel):
         return in_chunks(partial(_judge, self, observation, jax.device_put(weights)), SCORING_ROWS, rows)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(compiled, static_argnums=(0, 1))
 def _judge(model: FlatVAE, observation: Observation, weights: Weights, rows: Array) -> tuple[Array, Array, Array]:
     score, code, output = model.score(observation, weights, rows)
     threshold, deviation = weights.get("score_scale", (0.0, 1.0))

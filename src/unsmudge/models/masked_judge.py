@@ -10,6 +10,7 @@ from scipy.special import logit, softmax
 
 from unsmudge.models import devices
 from unsmudge.models import masked_network as network
+from unsmudge.models.devices import compiled
 from unsmudge.models.error_rates import ErrorRates
 from unsmudge.models.layers import Weights
 from unsmudge.models.masked_cells import Encoded, NumberScale, encode
@@ -26,7 +27,7 @@ CELLS_AT_ONCE = 100_000
 CELLS_A_CALL = 512
 """So few stay in a core's cache, and XLA doesn't waste time on spreading them over threads."""
 DRAWS = logit((np.arange(16) + 0.5) / 16)
-_posterior = jax.jit(network.posterior, static_argnums=0)
+_posterior = compiled(network.posterior, static_argnums=0)
 
 
 def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarray, numbers: int) -> np.ndarray:

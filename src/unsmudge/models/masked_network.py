@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 
 from unsmudge.models import likelihoods
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights, dense, new_dense
 
 COMPONENTS = 3
@@ -181,7 +182,7 @@ def _predict(blocks: tuple[Block, ...], weights: Weights, hidden: Array, feature
     return jnp.concatenate(parts, 1), outputs
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(compiled, static_argnums=0)
 def each_hidden(
     blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array
 ) -> tuple[Array, list[Array]]:
@@ -189,7 +190,7 @@ def each_hidden(
     return _predict(blocks, weights, _each_without(weights, _shares(blocks, weights, features, visible)), features)
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(compiled, static_argnums=0)
 def each_group_hidden(
     blocks: tuple[Block, ...], weights: Weights, members: Array, features: Array, visible: Array
 ) -> Array:
@@ -217,7 +218,7 @@ def pruned(blocks: tuple[Block, ...], weights: Weights, features: np.ndarray, vi
     )
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(compiled, static_argnums=0)
 def _activity(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> Array:
     hidden = jax.nn.relu(_summed(blocks, weights, features, visible) + weights["input.bias"])
     return (dense(weights, "hidden", hidden) > 0).mean(0)

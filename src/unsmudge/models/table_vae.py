@@ -13,6 +13,7 @@ from jax import Array
 
 from unsmudge.models import devices, likelihoods
 from unsmudge.models.checks import check_positive
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights, mlp, new_mlp
 from unsmudge.models.observation import Observation
 from unsmudge.models.tabular import Layout, Verdict
@@ -259,7 +260,7 @@ class FittedTableVAE:
         return self.columns.verdict(probability, row_score.astype(float), prediction)
 
     def embed(self, cells: np.ndarray) -> np.ndarray:
-        code = jax.jit(partial(self.model.code, self.columns))
+        code = compiled(partial(self.model.code, self.columns))
         return in_chunks(
             lambda *rows: code(self.weights, Rows(*rows)), devices.rows_a_call(512), *self.columns.rows(cells)
         )
@@ -274,4 +275,4 @@ class FittedTableVAE:
             each_row = jnp.broadcast_to(prediction.log_variance, prediction.means.shape)
             return log_odds, row_score, prediction._replace(log_variance=each_row)
 
-        return partial(jax.jit(score), jax.device_put(self.weights))
+        return partial(compiled(score), jax.device_put(self.weights))

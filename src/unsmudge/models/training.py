@@ -15,6 +15,7 @@ import optax
 from jax import Array
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights
 from unsmudge.progress import track
 
@@ -41,13 +42,13 @@ def train(
         if observe:
             observe(jax.tree.map(np.asarray, extra))
 
-    compiled = _compiled_step(loss, optimiser)
+    take_step = _compiled_step(loss, optimiser)
     # Every optimiser in use starts from zeros; asking only for shapes spares a compilation.
     state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(optimiser.init, weights))
     weights, state = jax.device_put((weights, state), may_alias=False)
     previous = None
     for batch in track(islice(batches, steps), "Learning", steps):
-        weights, state, *latest = compiled(weights, state, batch)
+        weights, state, *latest = take_step(weights, state, batch)
         if previous:
             settle(*previous)
         previous = latest
@@ -65,7 +66,7 @@ def _compiled_step(loss: Loss, optimiser: optax.GradientTransformation) -> Calla
         updates, state = optimiser.update(gradient, state, weights)
         return optax.apply_updates(weights, updates), state, value, extra
 
-    return jax.jit(step, donate_argnums=(0, 1))
+    return compiled(step, donate_argnums=(0, 1))
 
 
 def penalised_adam(learning_rate: float, l2: float, batch_size: int) -> optax.GradientTransformation:

@@ -10,6 +10,7 @@ from jax import Array
 
 from unsmudge.models import likelihoods
 from unsmudge.models.clsvae import encode
+from unsmudge.models.devices import compiled
 from unsmudge.models.image_vae import Batch, FlatVAE
 from unsmudge.models.layers import Weights, mlp
 from unsmudge.models.observation import Observation
@@ -54,7 +55,7 @@ def elbo_terms(observation: Observation, weights: Weights, batch: Batch) -> tupl
     return observation.log_likelihood(weights, batch.rows, output), likelihoods.gaussian_kl(*posterior).sum(1)
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(compiled, static_argnums=0)
 def _log_evidence(observation: Observation, weights: Weights, rows: Array, noise: Array) -> Array:
     posterior = encode(weights, "encoder", rows[:, None])
     codes = likelihoods.sample_gaussian(*posterior, noise)

@@ -17,6 +17,7 @@ import optax
 from jax import Array
 
 from unsmudge.models import likelihoods
+from unsmudge.models.devices import compiled
 from unsmudge.models.layers import Weights, dense, mlp, new_dense, new_mlp
 from unsmudge.models.marks.grid import SmoothFill, blocks, gather, thumbnails
 from unsmudge.models.training import in_chunks, shuffled_batches, train
@@ -222,12 +223,12 @@ def _batches(examples: Examples, rng: np.random.Generator) -> Iterator[tuple[np.
         yield seen, hole, truth, rng.standard_normal((BATCH, CODE), np.float32), at.astype(np.int32)
 
 
-@jax.jit
+@compiled
 def _correct(weights: Weights, seen: Array, hole: Array, at: Array) -> Array:
     return _correction(weights, _features(weights, seen, hole), seen, hole, at)
 
 
-@jax.jit
+@compiled
 def _embed(weights: Weights, small: Array) -> tuple[Array, Array]:
     code = dense(weights, "code", _features(weights, small, jnp.zeros(small.shape[:3])))[:, :CODE]
     return code, jnp.square(mlp(weights, "draw", code) - small.reshape(len(small), -1)).mean(1)
