@@ -21,8 +21,8 @@ from sklearn.svm import OneClassSVM
 
 import unsmudge
 from unsmudge.models import RVAE, WOE
-from unsmudge.models.tabular import Layout
-from unsmudge.models.woe import COMBINATIONS, combination
+from unsmudge.models.core.tabular import Layout
+from unsmudge.models.outliers.woe import COMBINATIONS, combination
 
 RESULTS = Path(__file__).parent / "results" / "outliers.jsonl"
 PAPER_SETS = ("cardio", "satellite", "mnist", "internetads", "seizure")

@@ -69,7 +69,7 @@ def determined(truth):
 
 def planted(options):
     by_kind = defaultdict(lambda: np.zeros(4, int))
-    totals = [metrics.Tally(0, 0, 0)] * 2
+    totals = [metrics.Hits(0, 0, 0)] * 2
     headings = "table", "errors", "determined", "detection F1", "repair precision", "repair F1"
     table = Table("Planted errors that the row determines", *headings)
     for name, path in other_tables(options).items():
@@ -90,7 +90,7 @@ def planted(options):
         # Every false alarm and every wrong change counts, wherever it falls.
         scores = [
             metrics.detection(wanted, flagged & (wanted | (kind == ""))),
-            metrics.Tally(
+            metrics.Hits(
                 *(int(mask.sum()) for mask in (wanted & changed & right, changed & (wanted | ~right), wanted))
             ),
         ]
@@ -109,7 +109,7 @@ def planted(options):
         "By kind, determined or not", "kind", "cells", "flagged", "changed", "repair precision", "repair recall"
     )
     for each, (cells, flagged, changed, right) in by_kind.items():
-        score = metrics.Tally(right, changed, cells)
+        score = metrics.Hits(right, changed, cells)
         table.row(
             each or "no error",
             cells,

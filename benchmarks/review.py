@@ -15,10 +15,10 @@ from common import Table, against
 from playwright.sync_api import sync_playwright
 
 import unsmudge
-from unsmudge.decisions.ledger import new_ledger
 from unsmudge.lab.table_demo import dirty_orders
 from unsmudge.report import pages
 from unsmudge.report.table_exhibits import table_exhibits
+from unsmudge.runs.ledger import new_ledger
 
 FINDINGS = 100_000
 # From the key going down to the first frame that shows the server's reply.

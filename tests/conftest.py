@@ -3,7 +3,7 @@ import pytest
 
 import unsmudge
 from unsmudge.lab.table_demo import dirty_orders
-from unsmudge.models.masked import MaskedVAE
+from unsmudge.models.masked.model import MaskedVAE
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,7 +10,7 @@ import pytest
 import safetensors
 
 import unsmudge
-from unsmudge.files import source
+from unsmudge.files.tables import source
 from unsmudge.lab import table_demo
 from unsmudge.lab.table_metrics import detection, differ, repair
 from unsmudge.lab.table_noise import add_noise

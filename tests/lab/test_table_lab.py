@@ -36,7 +36,7 @@ def test_metrics_on_a_case_worked_by_hand():
     assert wrong.tolist() == [[True, False], [False, True], [False, False]]
     assert metrics.smse(truth, cleaned, wrong, ["x"]) == 1 / 4
     assert metrics.accuracy(truth, cleaned, wrong, ["x"]) == 1
-    assert metrics.repair(truth, dirty, cleaned) == metrics.Tally(right=1, picked=3, wrong=2)
+    assert metrics.repair(truth, dirty, cleaned) == metrics.Hits(right=1, picked=3, wrong=2)
     assert metrics.cell_avpr(wrong, np.array([[0.9, 0.8], [0.1, 0.5], [0.2, 0.1]])) == (1 + 1 / 2) / 2
     assert metrics.brier(np.array([0]), np.array([[0.5, 0.5]])) == 0.25
     with pytest.raises(UnsmudgeError, match="Cannot compare"):

@@ -4,10 +4,10 @@ from html.parser import HTMLParser
 import numpy as np
 import polars as pl
 
-from unsmudge.decisions.ledger import new_ledger
 from unsmudge.report import pages
 from unsmudge.report.markup import percent, split
 from unsmudge.report.table_exhibits import table_exhibits
+from unsmudge.runs.ledger import new_ledger
 
 
 def words(html):

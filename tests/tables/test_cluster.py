@@ -6,7 +6,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from unsmudge import UnsmudgeError, progress
-from unsmudge.files import source
+from unsmudge.files.tables import source
 from unsmudge.tables import drivers
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from unsmudge.api.cleaning import PathLike, load
 from unsmudge.api.runs import check_edits, publish
-from unsmudge.decisions.decided import Decided
-from unsmudge.decisions.log import DecisionLog
-from unsmudge.decisions.run import MODEL_FILE, Run, holding, open_run
-from unsmudge.decisions.subjects import ImageSubject, TableSubject
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images import open_images
-from unsmudge.files.tables import open_table, parquet_parts
+from unsmudge.files.images.sets import open_images
+from unsmudge.files.tables.opening import open_table, parquet_parts
+from unsmudge.runs.decided import Decided
+from unsmudge.runs.log import DecisionLog
+from unsmudge.runs.run import MODEL_FILE, Run, holding, open_run
+from unsmudge.runs.subjects import ImageSubject, TableSubject
 
 
 def apply(folder: PathLike, data: Any = None) -> Decided:

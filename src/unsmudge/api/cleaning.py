@@ -12,18 +12,18 @@ import numpy as np
 
 from unsmudge import images
 from unsmudge.api.runs import OUTPUT_NAMES, Judged, stored_labels
-from unsmudge.decisions.origin import in_words, recorded
-from unsmudge.decisions.run import MODEL_FILE
-from unsmudge.decisions.subjects import ImageSubject, TableSubject
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images import holds_images, open_images
+from unsmudge.files.images.sets import holds_images, open_images
 from unsmudge.files.labels import Trusted, read_labels
 from unsmudge.files.model_file import read_model, write_model
 from unsmudge.files.output import check_output
-from unsmudge.files.source import ReadOptions, distinct_names
-from unsmudge.files.tables import open_table
+from unsmudge.files.tables.opening import open_table
+from unsmudge.files.tables.source import ReadOptions, distinct_names
 from unsmudge.findings import REPAIRS, Repair
 from unsmudge.models import registry
+from unsmudge.runs.origin import in_words, recorded
+from unsmudge.runs.run import MODEL_FILE
+from unsmudge.runs.subjects import ImageSubject, TableSubject
 from unsmudge.tables import drivers, fitting
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.options import TableOptions, positions_of, require

@@ -18,12 +18,12 @@ from unsmudge.columns.encoding import column_state, restore_column
 from unsmudge.columns.infer import infer_columns
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.model_file import write_model
-from unsmudge.files.source import ReadOptions, Source, distinct_names
-from unsmudge.files.tables import open_table
+from unsmudge.files.tables.opening import open_table
+from unsmudge.files.tables.source import ReadOptions, Source, distinct_names
 from unsmudge.models import registry
+from unsmudge.outliers.features import MatrixFeatures, NumberedRows, TableFeatures, width_of
+from unsmudge.outliers.scorer import Scorer, fitting_rows, require_rows
 from unsmudge.progress import track
-from unsmudge.rows.features import Block, MatrixFeatures, TableFeatures, width_of
-from unsmudge.rows.scorer import Scorer, fitting_rows, require_rows
 from unsmudge.tables.options import TableOptions, require
 from unsmudge.tables.sample import draw_sample
 
@@ -192,7 +192,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         except ValueError as error:
             raise UnsmudgeError(str(error).partition("\n")[0]) from None
 
-    def _blocks(self, X: Any, **reading: Any) -> Iterator[Block]:
+    def _blocks(self, X: Any, **reading: Any) -> Iterator[NumberedRows]:
         check_is_fitted(self)
         X = _array_or_table(X)
         if isinstance(self.features_, MatrixFeatures):
@@ -213,7 +213,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             raise UnsmudgeError(f"{source.label} has other columns than at fitting: it {', and '.join(found)}.")
         return [positions[name] for name in used]
 
-    def _explained(self, block: Block) -> pl.DataFrame:
+    def _explained(self, block: NumberedRows) -> pl.DataFrame:
         scores = self.scorer_.score(block.x)
         found: dict[str, Any] = {} if block.lines is None else {"line": block.lines}
         found |= {"score": scores.score, "flagged": scores.score > self.scorer_.threshold}
@@ -246,7 +246,7 @@ def _is_matrix(X: Any) -> bool:
     return isinstance(X, np.ndarray) and X.dtype.kind in "biufc"
 
 
-def _at_least_one(blocks: Iterable[Block], source: Source) -> Iterator[Block]:
+def _at_least_one(blocks: Iterable[NumberedRows], source: Source) -> Iterator[NumberedRows]:
     block = None
     for block in blocks:
         yield block

@@ -10,12 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from unsmudge import progress
-from unsmudge.decisions.decided import Decided
-from unsmudge.decisions.edits import Edits, read_edits
-from unsmudge.decisions.ledger import new_ledger
-from unsmudge.decisions.log import Decision, DecisionLog
-from unsmudge.decisions.origin import Origin
-from unsmudge.decisions.run import (
+from unsmudge.files.labels import Labels
+from unsmudge.files.output import publishing
+from unsmudge.files.safe_csv import write_safe_csv
+from unsmudge.findings import Outcome
+from unsmudge.report import pages
+from unsmudge.report.image_exhibits import image_exhibits
+from unsmudge.report.table_exhibits import table_exhibits
+from unsmudge.runs.decided import Decided
+from unsmudge.runs.edits import Edits, read_edits
+from unsmudge.runs.ledger import new_ledger
+from unsmudge.runs.log import Decision, DecisionLog
+from unsmudge.runs.origin import Origin
+from unsmudge.runs.run import (
     FINDINGS_FILE,
     MODEL_FILE,
     REPORT_FILE,
@@ -25,14 +32,7 @@ from unsmudge.decisions.run import (
     holds_run,
     open_run,
 )
-from unsmudge.decisions.subjects import Subject
-from unsmudge.files.labels import Labels
-from unsmudge.files.output import publishing
-from unsmudge.files.safe_csv import write_safe_csv
-from unsmudge.findings import Outcome
-from unsmudge.report import pages
-from unsmudge.report.image_exhibits import image_exhibits
-from unsmudge.report.table_exhibits import table_exhibits
+from unsmudge.runs.subjects import Subject
 
 OUTPUT_NAMES = (FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE, REPORT_FILE)
 

@@ -65,8 +65,8 @@ def command(
     limit = None if fail_above is None else _share(fail_above)
     from unsmudge.api.cleaning import clean
     from unsmudge.cli.terminal import print_summary, progress_bar
-    from unsmudge.files.images import holds_images
-    from unsmudge.files.tables import parquet_parts
+    from unsmudge.files.images.sets import holds_images
+    from unsmudge.files.tables.opening import parquet_parts
     from unsmudge.models import devices
 
     size = sum(part.stat().st_size for part in parquet_parts(data) or [data] if part.is_file())

@@ -47,8 +47,8 @@ def command(
     from unsmudge.cli.terminal import progress_bar
     from unsmudge.files.output import replacing
     from unsmudge.files.safe_csv import write_safe_csv
-    from unsmudge.files.source import ReadOptions
-    from unsmudge.files.tables import open_table
+    from unsmudge.files.tables.opening import open_table
+    from unsmudge.files.tables.source import ReadOptions
 
     source = open_table(data, ReadOptions(separator, encoding, header_line, sheet))
     output = output or default_folder(data).with_suffix(".outliers.csv")

@@ -19,9 +19,9 @@ def command(
     import webbrowser
 
     from unsmudge.cli.terminal import progress_bar, say
-    from unsmudge.decisions.run import holding
     from unsmudge.review.server import Server, listen
     from unsmudge.review.session import Session
+    from unsmudge.runs.run import holding
 
     with holding(folder), listen(port) as listener:
         with progress_bar():

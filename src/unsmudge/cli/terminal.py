@@ -13,8 +13,8 @@ import polars as pl
 
 from unsmudge import progress
 from unsmudge.api.cleaning import Result
-from unsmudge.decisions.run import MODEL_FILE, REPORT_FILE
 from unsmudge.findings import counted, rows_with
+from unsmudge.runs.run import MODEL_FILE, REPORT_FILE
 
 EXAMPLES = 4
 WIDTH = 170

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.columns.missing import MARKERS, folded
-from unsmudge.files.source import Storage
+from unsmudge.files.tables.source import Storage
 
 _NAMES_A_CODE = re.compile(
     r"(^|_)(id|ids|uuid|guid|key|code|zip|zipcode|postcode|postal|phone|tel|telephone|mobile|fax|sku|isbn|issn|ssn|ean|upc)$"

@@ -12,7 +12,7 @@ from unsmudge.columns.labels import Labels
 from unsmudge.columns.moment_format import MomentFormat
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
-from unsmudge.models.tabular import Layout
+from unsmudge.models.core.tabular import Layout
 
 
 def modelled(columns: Sequence[Column]) -> list[int]:

@@ -12,7 +12,7 @@ from unsmudge.columns.missing import MACHINE_MARKERS, MARKERS, common_markers, m
 from unsmudge.columns.moment_format import MomentFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.source import Storage
+from unsmudge.files.tables.source import Storage
 
 Recogniser = Callable[[Profile], Column | None]
 RECOGNISERS: tuple[tuple[Recogniser, tuple[str, ...]], ...] = (

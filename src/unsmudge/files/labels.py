@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.tables import open_table
+from unsmudge.files.tables.opening import open_table
 
 Trusted = Mapping[Any, str] | str | PathLike[str]
 """A CSV file with the columns `row` (or `file`) and `label`, or a mapping from row or file to label."""

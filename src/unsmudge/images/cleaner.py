@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.image_formats import Layout
-from unsmudge.files.images import ImageSet, open_images
+from unsmudge.files.images.formats import PixelFormat
+from unsmudge.files.images.sets import ImageSet, open_images
 from unsmudge.files.labels import Labels, Trusted, read_labels
 from unsmudge.findings import Repair
 from unsmudge.images.outcome import ImageOutcome
 from unsmudge.images.reading import Reader, fingerprint, runs
 from unsmudge.images.scale import Scale
 from unsmudge.models import registry
-from unsmudge.models.imagery import ImageModel, ImageSample
+from unsmudge.models.core.imagery import ImageModel, ImageSample
 
 LEAST_IMAGES = 10
 LEAST_SAMPLE = 32
@@ -87,7 +87,7 @@ class ImageCleaner:
     def from_state(cls, state: dict[str, Any]) -> "ImageCleaner":
         model = registry.resolve(state["model"], "images", state["settings"])
         fitted = model.restore(state["fitted"])
-        return cls(model, Reader(Layout(*state["layout"]), Scale(**state["scale"]), fitted, state["labels"]))
+        return cls(model, Reader(PixelFormat(*state["layout"]), Scale(**state["scale"]), fitted, state["labels"]))
 
 
 def _draw_sample(

@@ -12,13 +12,13 @@ from PIL import Image
 from scipy import ndimage
 from scipy.special import expit, logsumexp
 
-from unsmudge.files import images as image_files
-from unsmudge.files.images import ImageSet, Repairs
+from unsmudge.files.images import sets as image_files
+from unsmudge.files.images.sets import ImageSet, Repairs
 from unsmudge.findings import FINDING_PROBABILITY, Repair
 from unsmudge.images import proposals
 from unsmudge.images.reading import CERTAIN, Reader, runs
 from unsmudge.models import devices
-from unsmudge.models.imagery import Cause
+from unsmudge.models.core.imagery import Cause
 from unsmudge.progress import track
 
 OUTPUT_NAMES = (*image_files.OUTPUT_NAMES, "marks")

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unsmudge.files.image_formats import Layout
+from unsmudge.files.images.formats import PixelFormat
 from unsmudge.images.scale import Scale
-from unsmudge.models.imagery import FittedImageModel
+from unsmudge.models.core.imagery import FittedImageModel
 
 RUN_VALUES = 4_000_000
 CERTAIN = 40.0
 """The log odds that a label stands for."""
 
 
-def runs(rows: np.ndarray, layout: Layout) -> list[np.ndarray]:
+def runs(rows: np.ndarray, layout: PixelFormat) -> list[np.ndarray]:
     size = int(np.clip(RUN_VALUES // np.prod(layout[:3]), 1, 4096))
     return np.split(rows, range(size, len(rows), size))
 
@@ -25,7 +25,7 @@ def fingerprint(pixels: np.ndarray) -> str:
 
 @dataclass(frozen=True)
 class Reader:
-    layout: Layout
+    layout: PixelFormat
     scale: Scale
     fitted: FittedImageModel
     labels: dict[str, bool]

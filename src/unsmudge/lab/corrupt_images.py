@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images import ImageSet, Repairs
+from unsmudge.files.images.sets import ImageSet, Repairs
 from unsmudge.images.scale import Scale
 from unsmudge.lab import image_corruption as marks
 
@@ -17,7 +17,7 @@ ERRORS = ("lines", "squares", "watermark", NOISE)
 
 
 @dataclass(frozen=True)
-class Planted:
+class PlantedImages:
     source: ImageSet
     before: np.ndarray
     after: np.ndarray
@@ -69,7 +69,7 @@ def plant(
     cells: float = 0.05,
     opacity: float | None = None,
     text: str = "SAMPLE",
-) -> Planted:
+) -> PlantedImages:
     rng, before = np.random.default_rng(seed), source.read(np.arange(source.count))
     usable = np.flatnonzero(source.usable(np.arange(source.count)))
     if not len(usable):
@@ -89,7 +89,7 @@ def plant(
     errors = pl.DataFrame({"row": rows, "kind": pl.Series(kinds).gather(kind[rows])})
     if source.names:
         errors.insert_column(1, pl.Series("file", [source.output_name(row) for row in rows.tolist()], pl.String))
-    return Planted(source, before, after, errors)
+    return PlantedImages(source, before, after, errors)
 
 
 def _stamps(

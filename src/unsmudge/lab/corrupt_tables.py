@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.source import CHANGES, Source
+from unsmudge.files.tables.source import CHANGES, Source
 from unsmudge.lab import human_errors
 from unsmudge.lab.table_metrics import differ
 from unsmudge.lab.table_noise import NOISES, add_noise
@@ -24,7 +24,7 @@ FOR_TYPED_COLUMNS = ("slip", "other-row", "blank")
 
 
 @dataclass(frozen=True)
-class Planted:
+class PlantedTable:
     source: Source
     changes: pl.DataFrame
     errors: pl.DataFrame
@@ -58,7 +58,7 @@ def choose(names: list[str]) -> tuple[list[str], tuple[str, ...]]:
     return names, ("share", "cells", "temper", "keep", "kinds", *["scale"] * (names != [CATEGORICAL]))
 
 
-def plant(source: Source, names: list[str], seed: int, keep: str | Sequence[str] = (), **options: Any) -> Planted:
+def plant(source: Source, names: list[str], seed: int, keep: str | Sequence[str] = (), **options: Any) -> PlantedTable:
     truth = text_of(source)
     if not len(truth):
         raise UnsmudgeError(f"{source.label} has no rows to put errors in.")
@@ -86,7 +86,7 @@ def plant(source: Source, names: list[str], seed: int, keep: str | Sequence[str]
         dirty="text",
     )
     errors = errors.join(kinds, [key for key in kinds.columns if key != "kind"], maintain_order="left")
-    return Planted(source, changes, errors.select("row", "column", "kind", "truth", "dirty"), len(truth))
+    return PlantedTable(source, changes, errors.select("row", "column", "kind", "truth", "dirty"), len(truth))
 
 
 def _noise(

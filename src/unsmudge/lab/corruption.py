@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images import holds_images, open_images
+from unsmudge.files.images.sets import holds_images, open_images
 from unsmudge.files.output import check_output, publishing
 from unsmudge.files.safe_csv import write_safe_csv
-from unsmudge.files.tables import open_table
+from unsmudge.files.tables.opening import open_table
 from unsmudge.lab import corrupt_images, corrupt_tables
 from unsmudge.lab.image_corruption import Damage
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images import open_images
+from unsmudge.files.images.sets import open_images
 from unsmudge.images.scale import Scale
 from unsmudge.lab.evaluate_inputs import ToolOutput, check_shape, ranking, rates, read_listing, read_scores
 from unsmudge.lab.evaluate_tables import UNKNOWN_KIND

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.safe_csv import unguarded
-from unsmudge.lab.table_metrics import Tally, numbers_of
+from unsmudge.lab.table_metrics import Hits, numbers_of
 from unsmudge.lab.table_text import text_of
 
 
@@ -85,5 +85,5 @@ def ranking(prefix: str, wrong: np.ndarray, scores: np.ndarray | None) -> dict[s
     return {f"{prefix}_{name}": float(np.mean([one(*pair) for pair in mixed])) for name, one in measures.items()}
 
 
-def rates(prefix: str, tally: Tally) -> dict[str, float]:
+def rates(prefix: str, tally: Hits) -> dict[str, float]:
     return {f"{prefix}_{name}": getattr(tally, name) for name in ("precision", "recall", "f1")}

@@ -63,7 +63,7 @@ def brier(true_codes: np.ndarray, chances: np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Hits:
     """Of the cells that a cleaner picked and the cells that were wrong, how many it got right."""
 
     right: int
@@ -82,14 +82,14 @@ class Tally:
     def f1(self) -> float:
         return 2 * self.right / (self.picked + self.wrong) if self.picked + self.wrong else np.nan
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.right + other.right, self.picked + other.picked, self.wrong + other.wrong)
+    def __add__(self, other: "Hits") -> "Hits":
+        return Hits(self.right + other.right, self.picked + other.picked, self.wrong + other.wrong)
 
 
-def detection(wrong: np.ndarray, flagged: np.ndarray) -> Tally:
-    return Tally(int((wrong & flagged).sum()), int(flagged.sum()), int(wrong.sum()))
+def detection(wrong: np.ndarray, flagged: np.ndarray) -> Hits:
+    return Hits(int((wrong & flagged).sum()), int(flagged.sum()), int(wrong.sum()))
 
 
-def repair(truth: pl.DataFrame, dirty: pl.DataFrame, cleaned: pl.DataFrame) -> Tally:
+def repair(truth: pl.DataFrame, dirty: pl.DataFrame, cleaned: pl.DataFrame) -> Hits:
     changed = differ(dirty, cleaned)
-    return Tally(int((changed & ~differ(truth, cleaned)).sum()), int(changed.sum()), int(differ(truth, dirty).sum()))
+    return Hits(int((changed & ~differ(truth, cleaned)).sum()), int(changed.sum()), int(differ(truth, dirty).sum()))

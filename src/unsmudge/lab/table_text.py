@@ -8,8 +8,8 @@ import polars as pl
 from unsmudge.columns.base import Column
 from unsmudge.columns.infer import infer_columns
 from unsmudge.columns.quantity import Quantity
-from unsmudge.files.source import distinct_names
-from unsmudge.files.tables import open_table
+from unsmudge.files.tables.opening import open_table
+from unsmudge.files.tables.source import distinct_names
 from unsmudge.tables.options import require
 
 

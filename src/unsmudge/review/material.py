@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from unsmudge.api.cleaning import load
-from unsmudge.decisions.subjects import TableSubject
 from unsmudge.errors import UnsmudgeError
 from unsmudge.images import ImageOutcome
 from unsmudge.report.image_exhibits import image_exhibit
 from unsmudge.report.table_exhibits import row_exhibit
+from unsmudge.runs.subjects import TableSubject
 from unsmudge.tables.excerpt import read_rows
 
 CONTEXT_CELLS = 20_000_000

@@ -10,14 +10,14 @@ import polars as pl
 
 from unsmudge.api.applying import apply, open_subject
 from unsmudge.api.cleaning import clean
-from unsmudge.decisions.ledger import IS_OPEN
-from unsmudge.decisions.log import CELLS, LABELS, Action, Decision, DecisionLog, whole_rows
-from unsmudge.decisions.run import open_run
-from unsmudge.decisions.standing import Standing
-from unsmudge.decisions.subjects import TableSubject
 from unsmudge.errors import UnsmudgeError
 from unsmudge.report.groups import grouped
 from unsmudge.review.material import ImageMaterial, Material, TableMaterial
+from unsmudge.runs.ledger import IS_OPEN
+from unsmudge.runs.log import CELLS, LABELS, Action, Decision, DecisionLog, whole_rows
+from unsmudge.runs.run import open_run
+from unsmudge.runs.standing import Standing
+from unsmudge.runs.subjects import TableSubject
 
 
 class Session:

@@ -6,25 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from unsmudge.channels import next_column, typos
-from unsmudge.channels.hypotheses import gathered
-from unsmudge.channels.lexicon import Lexicon
 from unsmudge.columns import encoding
 from unsmudge.columns.base import Column
 from unsmudge.columns.cells import Cells
 from unsmudge.columns.labels import Labels
-from unsmudge.dependencies.arithmetic import Equation
-from unsmudge.dependencies.blame import Inquiry
-from unsmudge.dependencies.catalogue import Dependencies
-from unsmudge.dependencies.faults import Faults
-from unsmudge.dependencies.rules import Limit
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.source import Source, distinct_names
+from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models import registry
-from unsmudge.models.tabular import WORTH_A_LOOK, FittedTableModel, Verdict
-from unsmudge.tables import estimates, posterior
+from unsmudge.models.core.tabular import WORTH_A_LOOK, FittedTableModel, Verdict
+from unsmudge.tables import posterior
+from unsmudge.tables.claims import gathered
+from unsmudge.tables.evidence import next_column
+from unsmudge.tables.evidence.arithmetic.equation import Equation
+from unsmudge.tables.evidence.dependencies.blame import Inquiry
+from unsmudge.tables.evidence.dependencies.catalogue import Dependencies
+from unsmudge.tables.evidence.faults import Faults
+from unsmudge.tables.evidence.network import estimates
+from unsmudge.tables.evidence.text import typos
+from unsmudge.tables.evidence.text.lexicon import Lexicon
 from unsmudge.tables.options import positions_of
+from unsmudge.tables.rules import Limit
 
 COSMETIC = ["case", "spacing", "format", next_column.CAUSE]
 EXCUSED = 0.4

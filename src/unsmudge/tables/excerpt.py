@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from unsmudge.files.source import Chunk, Source
+from unsmudge.files.tables.source import Chunk, Source
 from unsmudge.progress import track
 
 SAMPLE_ROWS = 5_000

@@ -7,28 +7,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unsmudge.channels import next_column, slips
-from unsmudge.channels.lexicon import Lexicon
-from unsmudge.channels.vocabulary import Vocabulary
 from unsmudge.columns import encoding
 from unsmudge.columns.base import Column
 from unsmudge.columns.cells import Cells
 from unsmudge.columns.infer import infer_columns, tally
 from unsmudge.columns.labels import Labels
 from unsmudge.columns.quantity import Quantity
-from unsmudge.dependencies.arithmetic_search import find_equations
-from unsmudge.dependencies.blame import learn_error_rates
-from unsmudge.dependencies.catalogue import Dependencies
-from unsmudge.dependencies.faults import Faults
-from unsmudge.dependencies.rules import parse_rules
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.source import Source, distinct_names
+from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.models import registry
-from unsmudge.tables import estimates
 from unsmudge.tables.cleaner import TableCleaner
+from unsmudge.tables.evidence import next_column
+from unsmudge.tables.evidence.arithmetic.search import find_equations
+from unsmudge.tables.evidence.dependencies.blame import learn_error_rates
+from unsmudge.tables.evidence.dependencies.catalogue import Dependencies
+from unsmudge.tables.evidence.faults import Faults
+from unsmudge.tables.evidence.network import estimates, slips
+from unsmudge.tables.evidence.text.lexicon import Lexicon
 from unsmudge.tables.options import TableOptions, positions_of, require
+from unsmudge.tables.rules import parse_rules
 from unsmudge.tables.sample import Sample, draw_sample
 from unsmudge.tables.totals import ends_with_totals
+from unsmudge.tables.vocabulary import Vocabulary
 
 LEAST_ROWS = 20
 MODEL_ROWS = 100_000

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from unsmudge.channels import new_values
-from unsmudge.files.source import Source, distinct_names
+from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.tables.cleaner import TableCleaner
+from unsmudge.tables.evidence.text import new_values
 
 MOST_HASHED = 10_000_000
 

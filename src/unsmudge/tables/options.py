@@ -7,7 +7,7 @@ from typing import Any
 
 from unsmudge.columns.base import Hints
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.source import distinct_names
+from unsmudge.files.tables.source import distinct_names
 
 DAY_ORDERS = ("dmy", "mdy", "ymd")
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unsmudge.files.source import CHANGES, Chunk, Source, distinct_names
-from unsmudge.files.typed import from_text
+from unsmudge.files.tables.source import CHANGES, Chunk, Source, distinct_names
+from unsmudge.files.tables.typed import from_text
 from unsmudge.findings import FINDING_PROBABILITY, Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
 from unsmudge.progress import track

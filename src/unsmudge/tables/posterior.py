@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from unsmudge.channels import new_values
+from unsmudge.tables.evidence.text import new_values
 
 SURE = 0.95
 """How likely a replacement must be for `sure` to apply it."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from unsmudge.channels.vocabulary import MOST_VALUES
 from unsmudge.columns.infer import tally
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.source import LONGEST_CELL, Chunk, Source
+from unsmudge.files.tables.source import LONGEST_CELL, Chunk, Source
 from unsmudge.progress import track
+from unsmudge.tables.vocabulary import MOST_VALUES
 
 MOST_ROWS = 250_000
 MOST_CELLS = 4_000_000

@@ -16,11 +16,11 @@ import numpy as np
 import optax
 from jax import Array
 
-from unsmudge.models import likelihoods
+from unsmudge.models.core import likelihoods
+from unsmudge.models.core.layers import Weights, dense, mlp, new_dense, new_mlp
+from unsmudge.models.core.training import in_chunks, shuffled_batches, train
 from unsmudge.models.devices import compiled
-from unsmudge.models.layers import Weights, dense, mlp, new_dense, new_mlp
 from unsmudge.models.marks.grid import SmoothFill, blocks, gather, thumbnails
-from unsmudge.models.training import in_chunks, shuffled_batches, train
 
 PATCH = 32
 BATCH = 128

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.models.imagery import Cause, ImageSample
+from unsmudge.models.core.imagery import Cause, ImageSample
 from unsmudge.models.marks.artefacts import Artefacts
 from unsmudge.models.marks.detector import Detector
 from unsmudge.models.marks.discovery import Discovery

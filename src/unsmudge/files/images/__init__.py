@@ -1,0 +1,1 @@
+"""Image formats, and the folders and arrays that hold images."""

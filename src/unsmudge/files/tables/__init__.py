@@ -1,0 +1,1 @@
+"""Table formats. Each is a `Source`: chunks of text in, patches out."""

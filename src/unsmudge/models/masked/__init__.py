@@ -1,0 +1,1 @@
+"""The default table model: a VAE that predicts hidden cells from visible ones."""

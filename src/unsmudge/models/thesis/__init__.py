@@ -1,0 +1,1 @@
+"""The models of Eduardo, *Data Cleaning with Variational Autoencoders* (2022)."""

@@ -1,0 +1,1 @@
+"""The sources of evidence. Each makes claims about cells, and none knows of another."""

@@ -1,0 +1,199 @@
+"""Turns broken dependencies into hypotheses.
+
+A row that breaks `zip -> city` has a wrong city or a wrong zip. Blame goes to the cell whose being wrong explains the
+most conflicts, and which the fewest other cells vouch for.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from unsmudge.columns.cells import Cells
+from unsmudge.columns.quantity import Quantity
+from unsmudge.tables.claims import gathered, hypotheses
+from unsmudge.tables.evidence.dependencies.catalogue import UNSEEN, Dependencies
+from unsmudge.tables.evidence.dependencies.dependency import Check, Dependency
+
+CAUSE = "dependency"
+FILLED = "missing"
+SECOND_ERROR = 0.03
+"""The chance that a row with one wrong cell has another."""
+LOOKALIKE = 30.0
+SURE_OF_A_NUMBER = 0.9875
+
+
+class Inquiry:
+    """All dependencies, checked against some rows. `doubt` is the network's probability for each cell, or NaN."""
+
+    def __init__(self, dependencies: Dependencies, cells: Cells, doubt: np.ndarray) -> None:
+        self.dependencies, self.cells, self.doubt = dependencies, cells, doubt
+        self.codes = codes = dependencies.codes(cells)
+        self.doubtful = {position: cells.doubtful(position) for position in codes}
+        self.checks = [(one, one.check(codes, codes[one.dependent] < 0)) for one in dependencies.found]
+        self.vouched = {position: np.ones(cells.rows) for position in codes}
+        """For each column, the chance that a wrong value would fit the row as well as this one does."""
+        self.confirmed = {position: np.zeros(cells.rows, bool) for position in codes}
+        clashes: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros(cells.rows, bool))
+        for dependency, check in self.checks:
+            at = dependency.dependent
+            holds = (check.expected == codes[at]) & (check.support > 0)
+            by_chance = np.where(holds, dependencies.shares[at][check.expected] + dependency.rate / 4, 1).clip(0.01, 1)
+            self.confirmed[at] |= holds & (check.support > 1) & (dependency.strict and not dependency.stated)
+            for position in dependency.members:
+                self.vouched[position] = np.minimum(self.vouched[position], by_chance) * np.where(
+                    by_chance < 0.2, 0.5, 1
+                )
+            for position in dependency.determinants:
+                for pair in ((position, at), (at, position)):
+                    clashes[pair] |= (codes[at] >= 0) & (check.expected != codes[at]) & (check.odds >= 1)
+        self.conflicts = {position: np.zeros(cells.rows) for position in codes}
+        """For each column, how many others contradict it."""
+        for (position, _), clash in clashes.items():
+            self.conflicts[position] += clash
+
+    def hypotheses(self) -> pl.DataFrame:
+        parts = []
+        for dependency, check in self.checks:
+            agrees = check.expected == self.codes[dependency.dependent]
+            rows = np.flatnonzero(
+                np.where(agrees, self.doubtful[dependency.dependent] & (check.support > 0), check.odds > 0.05)
+            )
+            if len(rows):
+                parts += self._blame(dependency, Check(*(part[rows] for part in check)), rows)
+        return gathered(parts).filter(pl.col("odds") > 0.05)
+
+    def expectations(self) -> pl.DataFrame:
+        """The value that the rest of its row gives each determined cell, as hypotheses without odds."""
+        parts = []
+        for dependency, check in self.checks:
+            rows = np.flatnonzero(check.support > 0)
+            expected = self.dependencies.spelled(dependency.dependent, check.expected[rows])
+            parts.append(hypotheses(rows, dependency.dependent, expected, 0.0, CAUSE, "", False))
+        return gathered(parts).unique(["row", "position"], keep="first", maintain_order=True)
+
+    def _weight(self, position: int, rows: np.ndarray) -> np.ndarray:
+        """Of a cell as the one wrong cell of its row. A text that is already suspect needs no new error."""
+        conflicts = self.conflicts[position][rows]
+        rate = np.where(self.doubtful[position][rows] & (conflicts > 0), 0.3, self.dependencies.error_rates[position])
+        return rate * self.vouched[position][rows] / SECOND_ERROR ** np.minimum(conflicts, 20)
+
+    def _blame(self, dependency: Dependency, check: Check, rows: np.ndarray) -> list[pl.DataFrame]:
+        at, cells, shares = dependency.dependent, self.cells, self.dependencies.shares[dependency.dependent]
+        value, text, suggestion = (
+            self.codes[at][rows],
+            cells.text[at].gather(rows),
+            self.dependencies.spelled(at, check.expected),
+        )
+        clash, missing, doubtful = (
+            (value >= 0) & (value != check.expected),
+            cells.missing(at)[rows],
+            self.doubtful[at][rows],
+        )
+        numeric = cells.settled[at].gather(rows).cast(pl.Float64, strict=False).is_not_null().to_numpy()
+        if isinstance(cells.columns[at], Quantity):
+            numeric = ~np.isnan(cells.values(at)[rows])
+        share = np.append(shares, 0)[np.where(value == UNSEEN, -1, value)]
+        # A rare text that is a letter or two from the expected one is no coincidence.
+        lookalike = _alike(text.fill_null(""), suggestion) & ~numeric & (share < shares[check.expected] / 4)
+        odds = np.where(
+            clash,
+            check.odds * np.where(lookalike, LOOKALIKE, 1),
+            np.where(value < 0, check.odds, LOOKALIKE * check.support),
+        )
+        if not dependency.strict:
+            odds = np.where(lookalike | (doubtful & ~missing), odds, np.minimum(odds, 0.3))
+
+        rivals = {}
+        for position in () if dependency.stated else dependency.determinants:
+            tilt = np.nan_to_num((self.doubt[rows, position] + 1e-3) / (self.doubt[rows, at] + 1e-3), nan=1).clip(
+                0.2, 100
+            )
+            relative = (
+                self._weight(position, rows) / self._weight(at, rows) * np.where(lookalike | (share == 0), 0.01, tilt)
+            )
+            relative *= self._near_misses(dependency, position, rows, np.where(clash, value, -1))
+            # One dependency that bears a value out clears it, whatever the others say.
+            relative[self.confirmed[at][rows] & ~doubtful] = 1e9
+            # With no conflict to explain, a determinant is doubted only as far as it is suspect anyway.
+            rivals[position] = np.where(
+                clash, relative, self._weight(position, rows) + np.nan_to_num(self.doubt[rows, position]) / 2
+            )
+        probability = (odds / (1 + odds)).clip(max=1 - 1e-9) / (1 + sum(rivals.values()))
+
+        if dependency.stated:
+            # A row that disagrees with its key in every one of several columns more likely has the wrong key.
+            disowned = [
+                (self.conflicts[key][rows] > 1) & (self.vouched[key][rows] == 1) for key in dependency.determinants
+            ]
+            safe = ~np.any(disowned, 0)
+        else:
+            safe = (
+                dependency.strict
+                | (lookalike & (dependency.rate < 0.06))
+                | ((value == check.expected) & (check.support > 1))
+            )
+            firm = dependency.exceptionless & (check.support >= 4) & ~check.late & (probability > SURE_OF_A_NUMBER)
+            # A value that recurs though no group has it as its own is a rare class, not another row's value.
+            rare_class = ~np.isin(value, dependency.usual_codes) & ~lookalike & (share * dependency.counts.sum() > 2.5)
+            safe &= ~(clash & ((numeric & ~firm) | rare_class))
+        safe &= value != UNSEEN
+
+        said = self._said(dependency, check, rows, suggestion)
+        cause = np.where(missing, FILLED, CAUSE).tolist()
+        parts = [hypotheses(rows, at, suggestion, probability / (1 - probability), cause, said, safe)]
+        for position, rival in rivals.items():
+            blame = probability * rival * clash
+            why = f"does not go with {cells.columns[at].name} " + text + ": " + said
+            parts.append(hypotheses(rows, position, None, blame / (1 - blame), CAUSE, why, False))
+        return parts
+
+    def _said(self, dependency: Dependency, check: Check, rows: np.ndarray, suggestion: pl.Series) -> pl.Series:
+        keys = [
+            f"{self.cells.columns[at].name} " + self.cells.settled[at].gather(rows) for at in dependency.determinants
+        ]
+        others = pl.Series([f"{count:,} other row{'s' * (count != 1)} with " for count in check.support.tolist()])
+        verb = pl.Series(np.where(check.support == 1, " says ", " say "))
+        return others + pl.select(pl.concat_str(map(pl.lit, keys), separator=" and ")).to_series() + verb + suggestion
+
+    def _near_misses(self, dependency: Dependency, position: int, rows: np.ndarray, value: np.ndarray) -> np.ndarray:
+        """How much likelier a determinant is wrong where, with one character changed, it would fit the row."""
+        factor, spellings = np.ones(len(rows)), self.dependencies.spellings[position]
+        if len(dependency.determinants) > 1 or len(spellings) < 20:
+            return factor
+        order = np.argsort(dependency.usual_codes, kind="stable")
+        starts, stops = (np.searchsorted(dependency.usual_codes[order], value, side) for side in ("left", "right"))
+        peers = spellings[:: -(-len(spellings) // 500)]
+        for case in np.flatnonzero((stops > starts) & (stops - starts <= 200)):
+            text = spellings[self.codes[position][rows[case]]]
+            fitting = [spellings[group] for group in dependency.groups[order[starts[case] : stops[case]]]]
+            if process.extractOne(text, fitting, scorer=OSA.distance, score_cutoff=1):
+                close = len(process.extract(text, peers, scorer=OSA.distance, score_cutoff=1, limit=None))
+                factor[case] = np.clip(len(peers) / (close + 1) / len(fitting) / 2, 1, 50)
+        return factor
+
+
+def learn_error_rates(dependencies: Dependencies, cells: Cells, doubt: np.ndarray) -> None:
+    """Learn in which columns the errors that break the dependencies lie."""
+    judged = doubt[:, ~np.isnan(doubt).all(0)]
+    # Where random errors fall all over a table, they fall on its keys too.
+    background = float(np.quantile(judged.mean(0), 0.25)) if judged.size else 0.0
+    start = {position: max(rate, background) for position, rate in dependencies.error_rates.items()}
+    dependencies.error_rates, inquiry = dict(start), Inquiry(dependencies, cells, doubt)
+    for _ in range(2):
+        broken = inquiry.hypotheses().filter(pl.col("cause") == CAUSE)
+        blame, odds = np.zeros(doubt.shape), broken["odds"].to_numpy()
+        np.maximum.at(blame, (broken["row"].to_numpy(), broken["position"].to_numpy()), odds / (1 + odds))
+        dependencies.error_rates = {
+            at: max(float((blame[:, at] * ~inquiry.doubtful[at]).mean() + rate / 4), background)
+            for at, rate in start.items()
+        }
+
+
+def _alike(texts: pl.Series, others: pl.Series) -> np.ndarray:
+    """Whether each pair differs in a few characters, not all of them digits."""
+    similar = process.cpdist(texts.to_list(), others.to_list(), scorer=OSA.normalized_similarity) >= 0.5
+    numbered = texts.str.replace_all(r"\d+", "9") == others.str.replace_all(r"\d+", "9")
+    return similar & ~numbered.to_numpy()

@@ -1,0 +1,80 @@
+"""Runs the channels that judge a value by its text alone. A new one is one file and one line of `channels`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import polars as pl
+
+from unsmudge.columns.base import Column, Hints
+from unsmudge.columns.moment_format import MomentFormat
+from unsmudge.columns.quantity import Quantity
+from unsmudge.tables.claims import CLAIM, HYPOTHESES, Proposal
+from unsmudge.tables.evidence.text.moment_strays import MomentStrays
+from unsmudge.tables.evidence.text.new_values import NewValues
+from unsmudge.tables.evidence.text.number_strays import NumberStrays
+from unsmudge.tables.evidence.text.patterns import Patterns
+from unsmudge.tables.evidence.text.placeholders import Placeholders
+from unsmudge.tables.evidence.text.typos import TypoRates, Typos
+from unsmudge.tables.evidence.text.variants import Variants
+from unsmudge.tables.vocabulary import Vocabulary
+
+SETTLES = 5.0
+"""A value that one channel explains at these odds is not passed on to the next."""
+
+
+class Channel(Protocol):
+    def propose(self, values: pl.Series) -> Iterator[Proposal]:
+        """For those of the distinct `values` that this channel could have made."""
+
+
+@dataclass
+class Lexicon:
+    vocabulary: Vocabulary
+    rates: TypoRates = field(default_factory=TypoRates)
+
+    @cached_property
+    def channels(self) -> list[Channel]:
+        vocabulary, column = self.vocabulary, self.vocabulary.column
+        if isinstance(column, Quantity):
+            strays = MomentStrays if isinstance(column.format, MomentFormat) else NumberStrays
+            return [Placeholders(vocabulary), strays(vocabulary)]
+        typos = Typos(vocabulary, self.rates)
+        return [Placeholders(vocabulary), Variants(vocabulary), Patterns(vocabulary), typos, NewValues(vocabulary)]
+
+    def learn(self, agrees_with_itself: Callable[[str, str], bool]) -> None:
+        values = self.vocabulary.table["text"]
+        for at, channel in enumerate(self.channels):
+            if isinstance(channel, Typos):
+                channel.learn(self._propose(values, self.channels[:at])[1], agrees_with_itself)
+
+    def hypotheses(self, text: pl.Series, position: int) -> pl.DataFrame:
+        proposals = self._propose(text.drop_nulls().unique(), self.channels)[0]
+        if not proposals:
+            return pl.DataFrame(schema=HYPOTHESES)
+        claims = pl.DataFrame(proposals, {"value": pl.String, **CLAIM}, orient="row")
+        cells = text.to_frame("value").with_row_index("row").join(claims, "value", maintain_order="left_right")
+        return cells.with_columns(position=position).select(HYPOTHESES.names()).cast(HYPOTHESES)
+
+    def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
+        """All proposals, and the values that they leave unexplained."""
+        proposals: list[Proposal] = []
+        for channel in channels:
+            found = list(channel.propose(values))
+            proposals += found
+            done = values.is_in([proposal.value for proposal in found if proposal.odds >= SETTLES])
+            if isinstance(channel, Placeholders):
+                done |= self.vocabulary.column.is_missing(values)  # so a missing cell is never matched to a name
+            values = values.filter(~done)
+        return proposals, values
+
+    def state(self) -> dict[str, Any]:
+        vocabulary = self.vocabulary
+        own = {"counts": list(vocabulary.counts.items()), "cells": vocabulary.cells, "closed": vocabulary.closed}
+        return own | {"hints": asdict(vocabulary.hints), "rates": asdict(self.rates)}
+
+    @classmethod
+    def restore(cls, column: Column, state: dict[str, Any]) -> "Lexicon":
+        vocabulary = Vocabulary(column, dict(state["counts"]), state["cells"], state["closed"], Hints(**state["hints"]))
+        return cls(vocabulary, TypoRates(**state["rates"]))

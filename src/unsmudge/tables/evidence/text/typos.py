@@ -1,0 +1,180 @@
+"""A rare value that is a slip of the hand for a common one.
+
+Two accounts compete: the value is a typo, or it is a true rare value that happens to lie near a common one. How often
+each happens is learned from the column, and all cells with one value are decided together.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Levenshtein
+
+from unsmudge.tables.claims import CERTAIN, Proposal, cells_with
+from unsmudge.tables.vocabulary import Vocabulary
+
+CAUSE = "typo"
+SEARCHED_IN_FULL = 200
+"""Only the commonest values are searched for several slips; all the rest, through an index, for one."""
+INDEXED = 50_000
+LONGEST_INDEXED = 40
+MOST_REPEATS = 60
+LETTERS = 12
+"""About how many letters are likely at each place in a true word."""
+
+
+class Near(NamedTuple):
+    """A common value near a rare one."""
+
+    target: str
+    slips: int
+    word: int
+    """The length of the shortest word that the slips fall in."""
+    foreign: bool
+    """Whether a slip put a letter among digits, or the like, which true values seldom do."""
+
+
+@dataclass
+class TypoRates:
+    rate: float = 0.01
+    """The share of cells with a typo."""
+    repeat: float = 0.2
+    """The chance that a typo occurs once more."""
+    singles: float = 0.5
+    rare: float = 0.5
+    """How many true values occur once, and how many occur k times, multiplied by k."""
+    crowding: float = 0.02
+    """The chance that a true value has a near neighbour."""
+    found: float = 0.0
+    in_table: float = 0.0
+    """How many distinct typos this column holds, and all columns together."""
+    kept: list[str] = field(default_factory=list)
+    """Values whose rows agree with each other too well for them to be typos."""
+
+
+def compare(value: str, target: str) -> Near | None:
+    """How `value` differs from `target`, if a slip could do that."""
+    edits = [(edit.tag, edit.src_pos, edit.dest_pos) for edit in Levenshtein.editops(target, value)]
+    changed = [(target[at : at + (tag != "insert")], value[to : to + (tag != "delete")]) for tag, at, to in edits]
+    slips = min(len(set(changed)), OSA.distance(target, value))  # a faulty key strikes each time; a swap is one slip
+    if not 1 <= slips <= 1 + (len(target) >= 9) + (len(target) >= 30) or 2 * len(edits) > max(len(target), 4):
+        return None
+    # Plant 12 is not a misspelling of Plant 13, nor A+ of A-, nor "typical" of "atypical".
+    if any(not (old + new).strip("0123456789+-<>=#") for old, new in changed) and sorted(value) != sorted(target):
+        return None
+    if any(character.isdigit() for old, new in changed for character in old + new) and sorted(value) == sorted(target):
+        return None
+    short, long = sorted((value.lower(), target.lower()), key=len)
+    if long.endswith(short) and long.removesuffix(short) in ("a", "un", "in", "ir", "im", "ab", "no", "fe", "wo", "ex"):
+        return None
+    words = [match.span() for match in re.finditer(r"[^\W_]+", target)]
+    word = min(max((stop - start for start, stop in words if start <= at <= stop), default=1) for _, at, _ in edits)
+    return Near(target, slips, word, any(old.isdigit() != new.isdigit() for old, new in changed if old and new))
+
+
+class Typos:
+    def __init__(self, vocabulary: Vocabulary, rates: TypoRates) -> None:
+        self.vocabulary, self.rates = vocabulary, rates
+        self.targets = vocabulary.established[:INDEXED]
+        self._near: dict[str, list[Near]] = {}
+
+    def propose(self, values: pl.Series) -> Iterator[Proposal]:
+        rates, counts, kept = self.rates, self.vocabulary.counts, {*self.rates.kept}
+        for value in self._rare(values):
+            count = counts.get(value, 0)
+            nears = [] if value in kept else self._neighbours(value)
+            shrink = min(CERTAIN / (sum(self._odds(value, near) for near in nears) + 1e-9), 1)
+            for near in nears:
+                # One clear slip in a long word speaks for itself. Anything less needs other typos to vouch for it.
+                plain = count == 1 and near.word >= 5 and near.slips == 1
+                vouched = rates.in_table >= 4 and (near.word >= 4 or near.foreign) and (count <= 2 or rates.found >= 4)
+                slips = "one letter off" if OSA.distance(value, near.target) == 1 else "a few letters off"
+                why = f'{slips} from "{near.target}", which {cells_with(counts[near.target])}'
+                odds = shrink * self._odds(value, near)
+                if near.word <= 3 and not near.foreign and rates.in_table < 4:
+                    odds = min(odds, 0.5)  # short words lie close together by nature
+                if odds > 0.01:
+                    safe = count > 0 and (plain or vouched)
+                    yield Proposal(value, near.target, odds if safe else min(odds, 9), CAUSE, why, safe)
+
+    def learn(self, values: pl.Series, agrees_with_itself: Callable[[str, str], bool]) -> None:
+        """Fit the rates to `values`, those of the vocabulary that no other channel explains."""
+        rates, counts = self.rates, self.vocabulary.counts
+        suspects = {value: near for value in self._rare(values) if (near := self._neighbours(value))}
+        rates.kept = [v for v, near in suspects.items() if counts[v] > 1 and agrees_with_itself(v, near[0].target)]
+        for value in rates.kept:
+            del suspects[value]
+        sizes = np.array([counts[value] for value in suspects])
+        everything = self.vocabulary.count_each(values).to_numpy()
+        peers = [value for value in self.targets[:SEARCHED_IN_FULL] if value not in suspects]
+        crowded = sum(any(near.target not in suspects for near in self._search(value)) for value in peers)
+        typo = np.full(len(suspects), 0.5)
+        for _ in range(6):
+            rates.found = float(typo.sum())
+            rates.rate = max(float(typo @ sizes) / max(self.vocabulary.cells, 1), 5e-4)
+            rates.repeat = float(np.clip(1 - (rates.found + 3) / (typo @ sizes.clip(1, 12) + 3.5), 0.15, 0.65))
+            rates.singles = float((everything == 1).sum() - typo[sizes == 1].sum() + 0.5)
+            rates.rare = (
+                float(((everything > 1) & (everything <= 12)).sum() - typo[(sizes > 1) & (sizes <= 12)].sum() + 0.5) / 2
+            )
+            rates.crowding = (crowded + 0.4) / (len(peers) + 20)
+            odds = np.array([sum(self._odds(value, one) for one in near) for value, near in suspects.items()])
+            typo = odds / (1 + odds)
+        rates.found = float((typo > 0.9).sum())
+
+    def _odds(self, value: str, near: Near) -> float:
+        rates, count = self.rates, max(self.vocabulary.counts.get(value, 0), 1)
+        as_typo = (
+            self.vocabulary.counts[near.target] * rates.rate * 0.15 ** (near.slips - 1) * rates.repeat ** (count - 1)
+        )
+        by_chance = 2 * near.word / LETTERS ** min(near.word - 1, 30)
+        nearness = (rates.crowding / len(self.targets) + by_chance) * (0.05 if near.foreign else 1)
+        true_values = rates.singles if count == 1 else rates.rare / count
+        return as_typo / (true_values * nearness)
+
+    def _rare(self, values: pl.Series) -> pl.Series:
+        if not self.targets:
+            return values.clear()
+        most = min(self.vocabulary.counts[self.targets[0]] / 3, MOST_REPEATS)
+        return values.filter((self.vocabulary.count_each(values) <= most) & (values.str.len_chars() <= 400))
+
+    def _neighbours(self, value: str) -> list[Near]:
+        if value not in self._near:
+            counts = self.vocabulary.counts
+            near = [one for one in self._search(value) if counts[one.target] >= 3 * counts.get(value, 0)]
+            near = sorted(near, key=lambda one: (one.slips, -counts[one.target], one.target))[:5]
+            if value not in counts:
+                return near
+            self._near[value] = near
+        return self._near[value]
+
+    def _search(self, value: str) -> list[Near]:
+        reach = max(1 + (len(value) > 3), len(value) // 4)
+        close = process.extract(value, self._commonest, scorer=OSA.distance, score_cutoff=reach, limit=8)
+        found = {target for target, _, _ in close}
+        if self._index and len(value) <= LONGEST_INDEXED:
+            found.update(target for key in _deletions(value) for target in self._index.get(key, ())[:8])
+        return [near for target in found if (near := compare(value, target))]
+
+    @cached_property
+    def _commonest(self) -> list[str]:
+        return self.targets[:SEARCHED_IN_FULL]
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        """Two texts one slip apart become equal when each loses at most one character."""
+        index = defaultdict(list)
+        for target in self.targets[SEARCHED_IN_FULL:]:
+            for key in _deletions(target) if len(target) <= LONGEST_INDEXED else ():
+                index[key].append(target)
+        return index
+
+
+def _deletions(text: str) -> set[str]:
+    return {text, *(text[:at] + text[at + 1 :] for at in range(len(text)))}

@@ -1,0 +1,146 @@
+"""What a user knows: a dependency, a range, or a set of allowed values."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import OSA
+
+from unsmudge.columns.base import Column
+from unsmudge.columns.cells import Cells
+from unsmudge.columns.moment_format import MomentFormat, parse, patterns_for
+from unsmudge.columns.quantity import Quantity
+from unsmudge.errors import UnsmudgeError
+from unsmudge.tables.claims import CERTAIN, hypotheses
+from unsmudge.tables.evidence.text.variants import fold
+
+CAUSE = "rule"
+EXAMPLES = '"zip -> city,state", "0 <= age <= 120" or "size in small,medium,large"'
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The values that one column may hold: those in a range, or those in a set."""
+
+    text: str
+    position: int
+    low: float = -np.inf
+    high: float = np.inf
+    allowed: list[str] = field(default_factory=list)
+
+    def broken_by(self, column: Column, text: pl.Series) -> np.ndarray:
+        if self.allowed:
+            allowed = column.keys(pl.Series(self.allowed)).to_list()
+            return (~column.keys(text).is_in(allowed)).fill_null(False).to_numpy()
+        assert isinstance(column, Quantity)
+        values = column.format.read(text)
+        return (values < self.low) | (values > self.high)
+
+    def examine(self, cells: Cells) -> pl.DataFrame:
+        column, text = cells.columns[self.position], cells.text[self.position]
+        mended = cells.doubtful(self.position) & cells.settled[self.position].is_not_null().to_numpy()
+        rows = np.flatnonzero(
+            np.where(mended, self.broken_by(column, cells.settled[self.position]), self.broken_by(column, text))
+        )
+        values = text.gather(rows)
+        nearest = {value: self._nearest(value) for value in values.unique()} if not isinstance(column, Quantity) else {}
+        suggestions = pl.Series([nearest.get(value) for value in values], dtype=pl.String)
+        return hypotheses(
+            rows, self.position, suggestions, CERTAIN, CAUSE, f"breaks the rule {self.text}", suggestions.is_not_null()
+        )
+
+    def _nearest(self, value: str) -> str | None:
+        """The one allowed value that is written alike, or one slip away."""
+        own, *others = fold(pl.Series([value, *self.allowed]))
+        for reach in range(2 if len(own) >= 4 and not re.search(r"\d", own) else 1):
+            near = [
+                allowed
+                for allowed, other in zip(self.allowed, others, strict=True)
+                if OSA.distance(own, other) <= reach
+            ]
+            if near:
+                return near[0] if len(near) == 1 else None
+        return None
+
+
+@dataclass
+class Rules:
+    dependencies: list[tuple[list[int], int]] = field(default_factory=list)
+    limits: list[Limit] = field(default_factory=list)
+
+
+def parse_rules(texts: Sequence[str], columns: Sequence[Column], find: Callable[[str], int]) -> Rules:
+    """`find` gives the position of a named column."""
+    rules = Rules()
+
+    def column_at(name: str) -> int:
+        return find(_unquoted(name))
+
+    for text in texts:
+        text = text.strip().replace("→", "->").replace("≤", "<=").replace("≥", ">=")
+        if found := re.fullmatch(r"(.+?)\s*-+>\s*(.+)", text):
+            left, right = ([column_at(name) for name in _items(side)] for side in found.groups())
+            if {*left} & {*right} or len(left) > 3:
+                raise UnsmudgeError(f"Rule {text!r} needs one to three columns before the arrow, and others after it.")
+            rules.dependencies += [(left, dependent) for dependent in right]
+        elif found := re.fullmatch(
+            r"(.+?)\s+(?:between\s+(.+?)\s+and\s+(.+)|in\s+\[?(\S+?)\s*\.\.\s*(\S+?)\]?)", text, re.I
+        ):
+            low, high = (bound for bound in found.groups()[1:] if bound)
+            rules.limits.append(_range(text, columns, column_at(found[1]), [(">=", low), ("<=", high)]))
+        elif found := re.fullmatch(r"([^<>]+?)\s+in\s+[\[{(]?(.+?)[\]})]?", text, re.I):
+            rules.limits.append(_set(text, columns, column_at(found[1]), _items(found[2])))
+        elif found := re.fullmatch(r"(.+?)\s*(<=?)\s*(.+?)\s*(<=?)\s*(.+)", text):
+            bounds = [(found[2].replace("<", ">"), found[1]), (found[4], found[5])]
+            rules.limits.append(_range(text, columns, column_at(found[3]), bounds))
+        elif found := re.fullmatch(r"(.+?)\s*([<>]=?)\s*(.+)", text):
+            rules.limits.append(_range(text, columns, column_at(found[1]), [(found[2], found[3])]))
+        else:
+            raise UnsmudgeError(f"Cannot read the rule {text!r}. Write it like {EXAMPLES}.")
+    return rules
+
+
+def _items(text: str) -> list[str]:
+    return [_unquoted(item) for item in re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+)""", text)]
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""^(["'`])(.*)\1$""", r"\2", text.strip())
+
+
+def _value(rule: str, column: Quantity, text: str) -> float:
+    value = column.format.read(pl.Series([text]))[0]
+    if np.isnan(value) and isinstance(column.format, MomentFormat):
+        pattern = patterns_for(text).get("")
+        value = pattern and parse(text, pattern)
+    elif np.isnan(value):
+        value = pl.Series([text]).cast(pl.Float64, strict=False)[0]
+    if value is None:
+        raise UnsmudgeError(f"Rule {rule!r}: {text!r} is not a value like {column.describe()['format']}.")
+    return float(value)
+
+
+def _range(text: str, columns: Sequence[Column], position: int, bounds: list[tuple[str, str]]) -> Limit:
+    column, low, high = columns[position], -np.inf, np.inf
+    if not isinstance(column, Quantity):
+        raise UnsmudgeError(
+            f"Rule {text!r} is a range, but {column.name!r} is read as {column.kind}. Give --as to change that."
+        )
+    for sign, bound in bounds:
+        value = _value(text, column, _unquoted(bound))
+        if sign.startswith(">"):
+            low = value if sign == ">=" else np.nextafter(value, np.inf)
+        else:
+            high = value if sign == "<=" else np.nextafter(value, -np.inf)
+    if low > high:
+        raise UnsmudgeError(f"Rule {text!r} allows no value: its lower bound is above its upper one.")
+    return Limit(text, position, float(low), float(high))
+
+
+def _set(text: str, columns: Sequence[Column], position: int, items: list[str]) -> Limit:
+    column = columns[position]
+    if isinstance(column, Quantity):
+        items = column.write(np.array([_value(text, column, item) for item in items])).to_list()
+    return Limit(text, position, allowed=items)
