@@ -18,7 +18,6 @@ import unsmudge
 from unsmudge.lab.table_demo import dirty_orders
 from unsmudge.report import pages
 from unsmudge.report.table_exhibits import table_exhibits
-from unsmudge.runs.ledger import new_ledger
 
 FINDINGS = 100_000
 # From the key going down to the first frame that shows the server's reply.
@@ -44,8 +43,8 @@ def make_run(folder):
 def report_cost():
     dirty, _ = dirty_orders()
     outcome = unsmudge.clean(dirty).cleaner.clean(pl.concat([dirty] * 6)).outcome
-    summary, start = outcome.summary, time.perf_counter()
-    pages.report(summary, new_ledger(outcome.ledger), None, table_exhibits(outcome), Path("run"))
+    summary, start = outcome.found.summary, time.perf_counter()
+    pages.report(summary, outcome.found.ledger, None, table_exhibits(outcome), Path("run"))
     Table("The report", "rows", "seconds to make it (target)").row(
         summary["rows"], against(time.perf_counter() - start, 0.3, lower_is_better=True)
     )

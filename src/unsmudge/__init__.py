@@ -11,7 +11,8 @@ from unsmudge.errors import UnsmudgeError
 
 if TYPE_CHECKING:
     from unsmudge.api.applying import apply
-    from unsmudge.api.cleaning import Cleaner, Result, clean, load
+    from unsmudge.api.cleaning import Cleaner, Result, clean
+    from unsmudge.api.loading import load
     from unsmudge.api.outliers import OutlierDetector
     from unsmudge.api.transformer import CleaningTransformer
     from unsmudge.lab.corruption import corrupt
@@ -32,7 +33,8 @@ __all__ = [
 
 # Imported on first use, so that `unsmudge --help` doesn't wait for Polars, JAX or scikit-learn.
 _HOMES = {
-    **dict.fromkeys(("Cleaner", "Result", "clean", "load"), "api.cleaning"),
+    **dict.fromkeys(("Cleaner", "Result", "clean"), "api.cleaning"),
+    "load": "api.loading",
     "apply": "api.applying",
     "CleaningTransformer": "api.transformer",
     "OutlierDetector": "api.outliers",

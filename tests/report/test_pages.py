@@ -7,7 +7,6 @@ import polars as pl
 from unsmudge.report import pages
 from unsmudge.report.markup import percent, split
 from unsmudge.report.table_exhibits import table_exhibits
-from unsmudge.runs.ledger import new_ledger
 
 
 def words(html):
@@ -52,11 +51,11 @@ def test_the_notebook_view_groups_repeated_changes(by_text):
 def test_the_report_stays_small_under_the_widest_table_with_the_worst_text(cleaned_orders, tmp_path):
     outcome, long = cleaned_orders.outcome, "<&>\"'" * 200
     names = [f"{number}{long}" for number in range(5_000)]
-    ledger = new_ledger(outcome.ledger).collect().sample(20_000, with_replacement=True, seed=0)
+    ledger = outcome.found.ledger.collect().sample(20_000, with_replacement=True, seed=0)
     ledger = ledger.with_columns(
         column=pl.Series(names * 4), value=pl.lit(long), text=pl.lit("x" + long), why=pl.lit(long)
     )
-    summary = outcome.summary | {
+    summary = cleaned_orders.summary | {
         "columns": [{"name": name, "kind": "category", "findings": 4, "applied": 1} for name in names],
         "dependencies": [f"{name} -> {name}" for name in names],
         "notes": names,

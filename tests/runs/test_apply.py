@@ -8,7 +8,8 @@ import pytest
 
 import unsmudge
 from unsmudge import UnsmudgeError
-from unsmudge.runs.log import CELLS, Decision, DecisionLog, whole_rows
+from unsmudge.decisions import CELLS, Decision, whole_rows
+from unsmudge.runs.log import DecisionLog
 
 
 def german_spreadsheet(text):
@@ -181,7 +182,7 @@ def test_a_text_that_the_data_cannot_hold_is_refused(shop, by_text, tmp_path):
 
 def test_undoing_a_decision_on_a_cell_that_is_no_finding_unlists_it(shop):
     before = unsmudge.apply(shop.folder)
-    log, fingerprint = DecisionLog(shop.folder), before.run.origin.fingerprint
+    log, fingerprint = DecisionLog(shop.folder), before.input.fingerprint
     log.append([Decision("edit", fingerprint, pl.DataFrame([(0, 2, "city", "Mobile", "Selma")], CELLS, orient="row"))])
     assert unsmudge.apply(shop.folder).cleaned[0, "city"] == "Selma"
     log.append([Decision("undo", fingerprint, whole_rows([]))])

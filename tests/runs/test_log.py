@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 
 from unsmudge import UnsmudgeError
-from unsmudge.runs.ledger import new_ledger
-from unsmudge.runs.log import CELLS, Decision, DecisionLog, whole_rows
-from unsmudge.runs.standing import Standing
+from unsmudge.decisions import CELLS, Decision, labels_of, whole_rows
+from unsmudge.findings import Findings
+from unsmudge.runs.log import DecisionLog
 
 
 def label(row, action="dirty"):
@@ -21,7 +21,7 @@ def test_a_crash_at_any_byte_keeps_every_confirmed_decision(tmp_path):
     for size in range(confirmed, len(content) - 1):
         log.path.write_bytes(content[:size])
         DecisionLog(tmp_path).append([label(3, "clean")])
-        assert DecisionLog(tmp_path).labels("input") == {1: True, 3: False}
+        assert labels_of(DecisionLog(tmp_path).standing, "input") == {1: True, 3: False}
 
 
 def test_a_log_never_cuts_off_what_another_wrote(tmp_path):
@@ -29,7 +29,7 @@ def test_a_log_never_cuts_off_what_another_wrote(tmp_path):
     first.append([label(1)])
     with pytest.raises(UnsmudgeError, match="not saved"):
         second.append([label(2)])
-    assert DecisionLog(tmp_path).labels("input") == {1: True}
+    assert labels_of(DecisionLog(tmp_path).standing, "input") == {1: True}
 
 
 @pytest.mark.parametrize(
@@ -48,18 +48,18 @@ def test_live_and_reloaded_decisions_agree_with_a_plain_replay(tmp_path):
     found = pl.DataFrame({"row": rows, "applied": rows % 2 == 0}).with_columns(
         column=pl.lit("a"), value=pl.lit("old"), text=pl.lit("new"), suggestion=pl.lit("new"), reason=pl.lit("")
     )
-    ledger, log = new_ledger(found.lazy()).collect(), DecisionLog(tmp_path)
-    live, history = Standing(ledger, [], "input"), [dict.fromkeys(range(0, 12, 2), "new")]
+    findings, log = Findings.of(found.with_columns(cause=pl.lit("typo")).lazy(), [], {}), DecisionLog(tmp_path)
+    ledger, history = findings.ledger.collect(), [dict.fromkeys(range(0, 12, 2), "new")]
     for turn in range(60):
         action = str(rng.choice(["accept", "reject", "edit", "undo"][: 3 + (len(history) > 1)]))
         chosen = rng.choice(rows, rng.integers(1, 5), replace=False)
         text = {"accept": "new", "edit": f'"{turn}"\n'}.get(action)
         cells = ledger[chosen].with_columns(text=pl.lit(text, pl.String)).select(CELLS.names())
-        log.append([decision := Decision(action, "input", cells)])
+        log.append([Decision(action, "input", cells)])
         if action == "undo":
-            live.undo(), history.pop()
+            history.pop()
         else:
-            live.add(decision, chosen), history.append(history[-1] | dict.fromkeys(chosen.tolist(), text))
-        for standing in (live, Standing(ledger, DecisionLog(tmp_path).standing, "input")):
-            applied = standing.lazy().filter("applied").select("row", "text").collect()
+            history.append(history[-1] | dict.fromkeys(chosen.tolist(), text))
+        for standing in (log.standing, DecisionLog(tmp_path).standing):
+            applied = findings.under(standing, "input").ledger.filter("applied").select("row", "text").collect()
             assert dict(applied.rows()) == {row: text for row, text in history[-1].items() if text}

@@ -6,18 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from unsmudge.api.cleaning import PathLike, load
-from unsmudge.api.runs import check_edits, publish
+from unsmudge.api.arguments import PathLike
+from unsmudge.api.loading import load
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import open_images
 from unsmudge.files.tables.opening import open_table, parquet_parts
-from unsmudge.runs.decided import Decided
-from unsmudge.runs.log import DecisionLog
-from unsmudge.runs.run import MODEL_FILE, Run, holding, open_run
-from unsmudge.runs.subjects import ImageSubject, TableSubject
+from unsmudge.runs.folder import MODEL_FILE, holding, read_record
+from unsmudge.runs.run import Run
 
 
-def apply(folder: PathLike, data: Any = None) -> Decided:
+def apply(folder: PathLike, data: Any = None) -> Run:
     """Apply the edits in a run's `findings.csv`, and the decisions of its reviews, and write its output again.
 
     Args:
@@ -27,40 +25,33 @@ def apply(folder: PathLike, data: Any = None) -> Decided:
     Returns:
         The new `cleaned`, `findings` and `summary`.
     """
-    folder = Path(folder)
-    with holding(folder):
-        run, edits = open_run(folder)
-        subject = open_subject(folder, run, data)
-        check_edits(edits, subject)
-        if isinstance(data, str | os.PathLike):
-            run = replace(run, origin=replace(run.origin, input=str(Path(data).absolute())))
-        log = DecisionLog(folder)
-        decided = Decided(run, subject, [*log.standing, *edits.decisions], edits.notes)
-        publish(folder, decided, lambda path: _keep(folder / MODEL_FILE, path), lambda: log.append(edits.decisions))
-    return decided
+    model = Path(folder, MODEL_FILE)
+    with holding(Path(folder)):
+        return open_run(Path(folder), data).write(
+            Path(folder), lambda draft: model.is_file() and shutil.copyfile(model, draft)
+        )
 
 
-def open_subject(folder: Path, run: Run, data: Any = None) -> TableSubject | ImageSubject:
-    """The run's input, refused unless it is as it was."""
-    if data is None:
-        if (data := run.origin.input) is None:
+def open_run(folder: Path, data: Any = None) -> Run:
+    """The run in `folder` without its decisions. Its input is refused unless it is as it was."""
+    origin, fingerprint, found, exhibits = read_record(folder)[0]
+    if isinstance(data, str | os.PathLike):
+        origin = replace(origin, input=str(Path(data).absolute()))
+    elif data is None:
+        if (data := origin.input) is None:
             raise UnsmudgeError(
                 f"The run in {folder} was made from data in memory. In Python, call unsmudge.apply(folder, data). "
                 "To review it, save the data to a file and clean that."
             )
         if not Path(data).exists() and not parquet_parts(Path(data)):
             raise UnsmudgeError(f"The input of this run, {data}, is gone. If it has moved, give it with --input.")
-    if run.summary["data"] == "table":
-        table = TableSubject(open_table(data, run.origin.reading))
-        table.confirm(run.origin.fingerprint)
-        return table
+    found = found.under([], fingerprint)
+    if found.own_summary["data"] == "table":
+        table = open_table(data, origin.reading)
+        table.confirm(fingerprint)
+        return Run(origin, table, found, exhibits.copy)
     fitted = load(folder).fitted
-    images = ImageSubject(open_images(data, fitted.reader.layout))
-    images.confirm(run.origin.fingerprint)
-    images.outcome = fitted.clean(images.images, run.summary["repair"])
-    return images
-
-
-def _keep(model: Path, draft: Path) -> None:
-    if model.is_file():
-        shutil.copyfile(model, draft)
+    images = open_images(data, fitted.reader.layout)
+    images.confirm(fingerprint)
+    outcome = fitted.clean(images, found.own_summary["repair"])
+    return Run(origin, outcome, replace(found, ledger=outcome.settled(found.ledger)), exhibits.copy)

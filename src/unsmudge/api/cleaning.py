@@ -4,56 +4,58 @@ import copy
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from unsmudge import images
-from unsmudge.api.runs import OUTPUT_NAMES, Judged, stored_labels
+from unsmudge.api.arguments import PathLike, listed
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import holds_images, open_images
 from unsmudge.files.labels import Trusted, read_labels
-from unsmudge.files.model_file import read_model, write_model
+from unsmudge.files.model_file import write_model
 from unsmudge.files.output import check_output
 from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import ReadOptions, distinct_names
 from unsmudge.findings import REPAIRS, Repair
 from unsmudge.models import registry
+from unsmudge.report.image_exhibits import image_exhibits
+from unsmudge.report.table_exhibits import table_exhibits
+from unsmudge.runs.folder import OUTPUT_NAMES, stored_model
 from unsmudge.runs.origin import in_words, recorded
-from unsmudge.runs.run import MODEL_FILE
-from unsmudge.runs.subjects import ImageSubject, TableSubject
+from unsmudge.runs.run import Run, stored_labels
 from unsmudge.tables import drivers, fitting
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.options import TableOptions, positions_of, require
-from unsmudge.tables.outcome import TableOutcome
+from unsmudge.tables.stream import TableScan
 
-PathLike = str | os.PathLike[str]
+_NO_CLEANER = "That model is not a cleaner. An outlier detector goes with unsmudge outliers --using."
 _HAS_ITS_OWN = "A saved model has its own {}. Leave that out, or train a new model."
 
 
 class Result:
     """What was found in one data set, and the data repaired. Fields with a value for every cell are made when read."""
 
-    def __init__(self, judged: Judged, cleaner: "Cleaner", data: Any, inputs: Sequence[Path]) -> None:
-        self._judged, self.outcome, self.cleaner, self._inputs = judged, judged.outcome, cleaner, inputs
+    def __init__(self, run: Run, outcome: TableScan | images.ImageOutcome, cleaner: "Cleaner", data: Any) -> None:
+        self.run, self.outcome, self.cleaner = run, outcome, cleaner
         self._library = "pandas" if hasattr(data, "isetitem") else type(data).__module__.partition(".")[0]
 
     @property
     def cleaned(self) -> Any:
         """The data with the applied findings repaired, in the input's own type. A file gives a Polars frame."""
-        return self.outcome.cleaned
+        return self.run.cleaned
 
     @cached_property
     def findings(self) -> Any:
         """One row a finding, most suspect first: a pandas frame or Arrow table for such input, else a Polars frame."""
-        findings = self.outcome.findings
-        if not self._inputs:
+        findings = self.run.findings
+        if not self.run.input.paths:
             findings = findings.drop("line", strict=False)
         if self._library == "pandas":
             # Columns keep their own labels, so that `frame.loc` takes them, unless labels repeat.
-            names, frame = self._judged.found.source.names, findings.to_pandas()
+            names, frame = self.run.input.names or (), findings.to_pandas()
             if len({*map(str, names)}) == len(names) and not all(isinstance(name, str) for name in names):
                 frame["column"] = frame["column"].map({str(name): name for name in names}.get)
             return frame
@@ -77,25 +79,25 @@ class Result:
     @property
     def summary(self) -> dict[str, Any]:
         """Counts, what was inferred, and notes: the content of `summary.json`."""
-        return self.outcome.summary
+        return self.run.summary
 
     def apply(self, findings: Any) -> "Result":
         """This result under an edited copy of its `findings`, a frame or a file. Edit `applied` and `suggestion`."""
-        return self._with(self._judged.edited(findings))
+        return self._with(self.run.edited(findings))
 
     def write(self, folder: PathLike) -> "Result":
         """Write what `unsmudge clean` does, and return the result under any decisions that the folder holds."""
-        check_output(Path(folder), OUTPUT_NAMES, self._inputs)
-        return self._with(self._judged.write(Path(folder), self.cleaner.save))
+        check_output(Path(folder), OUTPUT_NAMES, self.run.input.paths)
+        return self._with(self.run.write(Path(folder), self.cleaner.save))
 
-    def _with(self, judged: Judged) -> "Result":
+    def _with(self, run: Run) -> "Result":
         result = copy.copy(self)
-        result._judged, result.outcome = judged, judged.outcome
+        result.run = run
         vars(result).pop("findings", None)
         return result
 
     def _repr_html_(self) -> str:
-        return self._judged.notebook_html()
+        return self.run.notebook_html()
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -126,11 +128,13 @@ class Cleaner:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pipelines get pickled and copied; the state is plain data, where the fitted model holds compiled code.
-        return _restore, (self._job, self.fitted.state())
+        return Cleaner.from_state, (self._job, self.fitted.state())
 
-
-def _restore(job: str, state: dict[str, Any]) -> Cleaner:
-    return Cleaner((images.ImageCleaner if job == "images" else TableCleaner).from_state(state))
+    @classmethod
+    def from_state(cls, job: str, state: dict[str, Any]) -> "Cleaner":
+        if job == "rows":
+            raise UnsmudgeError(_NO_CLEANER)
+        return cls((images.ImageCleaner if job == "images" else TableCleaner).from_state(state))
 
 
 def _check_job(cleaner: Cleaner, data: Any) -> None:
@@ -142,17 +146,6 @@ def _refuse(options: Mapping[str, Any], message: str) -> None:
     """`message` has a place for the names of the `options` that are set."""
     if given := [name for name, value in options.items() if value]:
         raise UnsmudgeError(message.format(" and ".join(given)))
-
-
-def load(path: PathLike) -> Any:
-    """Open a saved `Cleaner` or `OutlierDetector`. `path` may be the output folder of `unsmudge clean`."""
-    file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
-    job, state = read_model(file)
-    if job == "rows":
-        from unsmudge.api.outliers import OutlierDetector
-
-        return OutlierDetector.from_state(state)
-    return _restore(job, state)
 
 
 def clean(
@@ -199,7 +192,7 @@ def clean(
         separator, encoding, header_line, sheet: How to read a file, where what is inferred is wrong.
         decimal, day_order: "." or ",", and "dmy", "mdy" or "ymd", where values could be read two ways.
     """
-    keywords = dict(locals())
+    keywords, folder = dict(locals()), None if output is None else Path(output)
     if repair not in REPAIRS:
         raise UnsmudgeError(f"repair must be one of {', '.join(REPAIRS)}, not {repair!r}.")
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -214,9 +207,9 @@ def clean(
         day_order,
     )
     reading = ReadOptions(separator, encoding, header_line, sheet)
-    cleaner = load(using) if isinstance(using, str | os.PathLike) else using
+    cleaner = Cleaner.from_state(*stored_model(using)) if isinstance(using, str | os.PathLike) else using
     if not isinstance(cleaner, Cleaner | None):
-        raise UnsmudgeError("That model is not a cleaner. An outlier detector goes with unsmudge outliers --using.")
+        raise UnsmudgeError(_NO_CLEANER)
     if cleaner is not None:
         _check_job(cleaner, data)
         _refuse({"trusted": trusted, "settings": settings, "model": model != "auto"}, _HAS_ITS_OWN)
@@ -225,16 +218,15 @@ def clean(
             vars(options) | vars(reading) | {"scheduler": scheduler},
             "Images take no {}, which is for tables. Leave that out.",
         )
-        return _clean_images(data, repair, output, cleaner, keywords)
+        return _clean_images(data, repair, folder, cleaner, keywords)
 
     source = open_table(data, reading)
-    if output is not None:
-        check_output(Path(output), (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
+    if folder is not None:
+        check_output(folder, (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
     if scheduler is not None:
         drivers.check_scheduler(scheduler)
     labels = read_labels(trusted, sys.maxsize)
-    subject = TableSubject(source)
-    reviewed = stored_labels(output, subject, labels)
+    reviewed = stored_labels(folder, source, labels)
     if cleaner is None:
         cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), reviewed, seed))
     else:
@@ -245,31 +237,25 @@ def clean(
     names = distinct_names(source.names)
     protected = [names[position] for name in options.protect for position in require(name, source.names)]
     trusted_clean = [row for row, dirty in labels.items() if not dirty]
-    outcome = TableOutcome(cleaner.fitted, source, repair, using is not None, protected, trusted_clean, scheduler)
-    result = Result(Judged(outcome, subject, *recorded(keywords, labels, "tables")), cleaner, data, source.paths)
-    return result if output is None else result.write(output)
+    scan = TableScan(cleaner.fitted, source, repair, using is not None, protected, trusted_clean, scheduler)
+    run = Run(recorded(keywords, labels, "tables"), source, scan.found, partial(table_exhibits, scan))
+    result = Result(run, scan, cleaner, data)
+    return result if folder is None else result.write(folder)
 
 
 def _clean_images(
-    data: Any, repair: Repair, output: PathLike | None, cleaner: Cleaner | None, keywords: dict[str, Any]
+    data: Any, repair: Repair, folder: Path | None, cleaner: Cleaner | None, keywords: dict[str, Any]
 ) -> Result:
     images.check_repair(repair)
     fitted = cleaner.fitted if cleaner else None
     source = open_images(data, fitted and fitted.reader.layout)
-    if output is not None:
-        check_output(Path(output), (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
-    labels, subject = read_labels(keywords["trusted"], source.count, source.names), ImageSubject(source)
-    trusted = in_words(stored_labels(output, subject, labels)) or None
+    if folder is not None:
+        check_output(folder, (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
+    labels = read_labels(keywords["trusted"], source.count, source.names)
+    trusted = in_words(stored_labels(folder, source, labels)) or None
     fit = {name: keywords[name] for name in ("model", "settings", "seed")}
     fitted = fitted or images.fit(source, trusted=trusted, **fit)
-    subject.outcome = fitted.clean(source, repair)
-    judged = Judged(subject.outcome, subject, *recorded(keywords, labels, "images"))
-    result = Result(judged, cleaner or Cleaner(fitted), data, source.paths)
-    return result if output is None else result.write(output)
-
-
-def listed(value: Any) -> list[Any]:
-    """One name, or several, as a list."""
-    if value is None:
-        return []
-    return [value] if isinstance(value, str | int) else list(value)
+    outcome = fitted.clean(source, repair)
+    run = Run(recorded(keywords, labels, "images"), outcome, outcome.found, partial(image_exhibits, outcome))
+    result = Result(run, outcome, cleaner or Cleaner(fitted), data)
+    return result if folder is None else result.write(folder)

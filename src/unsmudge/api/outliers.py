@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from unsmudge.api.cleaning import PathLike, listed
+from unsmudge.api.arguments import PathLike, listed
 from unsmudge.columns.encoding import column_state, restore_column
 from unsmudge.columns.infer import infer_columns
 from unsmudge.errors import UnsmudgeError

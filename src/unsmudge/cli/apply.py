@@ -15,7 +15,7 @@ def command(folder: RunFolder, data: MovedInput = None) -> None:
     from unsmudge.cli.terminal import progress_bar, say
 
     with progress_bar():
-        decided = apply(folder, data)
-    for note in decided.notes or ["There are no decisions yet: findings.csv is as it was written."]:
+        run = apply(folder, data)
+    for note in run.notes or ["There are no decisions yet: findings.csv is as it was written."]:
         say(note)
-    say(f"Wrote {folder}/ with {decided.summary['applied']:,} of {decided.summary['findings']:,} findings applied.")
+    say(f"Wrote {folder}/ with {run.summary['applied']:,} of {run.summary['findings']:,} findings applied.")

@@ -42,7 +42,7 @@ def command(
     """Score every row of a table, and flag those that don't belong."""
     import polars as pl
 
-    from unsmudge.api.cleaning import load
+    from unsmudge.api.loading import load
     from unsmudge.api.outliers import OutlierDetector
     from unsmudge.cli.terminal import progress_bar
     from unsmudge.files.output import replacing

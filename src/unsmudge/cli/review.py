@@ -21,7 +21,7 @@ def command(
     from unsmudge.cli.terminal import progress_bar, say
     from unsmudge.review.server import Server, listen
     from unsmudge.review.session import Session
-    from unsmudge.runs.run import holding
+    from unsmudge.runs.folder import holding
 
     with holding(folder), listen(port) as listener:
         with progress_bar():

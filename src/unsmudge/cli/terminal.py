@@ -14,7 +14,7 @@ import polars as pl
 from unsmudge import progress
 from unsmudge.api.cleaning import Result
 from unsmudge.findings import counted, rows_with
-from unsmudge.runs.run import MODEL_FILE, REPORT_FILE
+from unsmudge.runs.folder import MODEL_FILE, REPORT_FILE
 
 EXAMPLES = 4
 WIDTH = 170
@@ -50,7 +50,7 @@ def say(text: str = "") -> None:
 
 
 def print_summary(result: Result, data: Path, folder: Path) -> None:
-    summary, findings = result.summary, result.outcome.ledger
+    summary, findings = result.summary, result.run.standing.ledger
     for line in _what_was_read(summary, data):
         say(line)
     say()

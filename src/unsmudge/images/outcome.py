@@ -14,7 +14,7 @@ from scipy.special import expit, logsumexp
 
 from unsmudge.files.images import sets as image_files
 from unsmudge.files.images.sets import ImageSet, Repairs
-from unsmudge.findings import FINDING_PROBABILITY, Repair
+from unsmudge.findings import FINDING_PROBABILITY, Findings, Repair
 from unsmudge.images import proposals
 from unsmudge.images.reading import CERTAIN, Reader, runs
 from unsmudge.models import devices
@@ -33,7 +33,7 @@ _AROUND = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)[None, :, :, No
 
 class ImageOutcome:
     def __init__(self, reader: Reader, images: ImageSet, repair: Repair, model_name: str) -> None:
-        self._reader, self._images, self._repair, self._model_name = reader, images, repair, model_name
+        self._reader, self.images, self._repair, self._model_name = reader, images, repair, model_name
         self._causes = reader.fitted.causes
         self._rows = np.arange(images.count)
         judged = [reader.judge(pixels) for _, pixels in self._read(self._rows, "Checking")]
@@ -69,45 +69,46 @@ class ImageOutcome:
             },
             schema_overrides={"mark": pl.String, "reason": pl.String},
         )
-        if names := self._images.names:
+        if names := self.images.names:
             table.insert_column(1, pl.Series("file", [_printable(names[row]) for row in rows.tolist()], pl.String))
-            table = table.with_columns(self.saved_as(rows.tolist()))
+            table = table.with_columns(self._saved_as(rows.tolist()))
         return table
 
-    @property
-    def fields(self) -> list[str]:
-        return self.findings.columns
+    @cached_property
+    def found(self) -> Findings:
+        value = pl.col("file") if self.images.names else pl.lit(None, pl.String)
+        found = self.findings.lazy().with_columns(cause="mark", why="reason", value=value)
+        return Findings.of(found, self.findings.columns, self.summary)
 
-    @property
-    def ledger(self) -> pl.LazyFrame:
-        """The findings under the names that a table's have."""
-        value = pl.col("file") if self._images.names else pl.lit(None, pl.String)
-        return self.findings.lazy().with_columns(cause="mark", why="reason", value=value)
+    def settled(self, ledger: pl.LazyFrame) -> pl.LazyFrame:
+        """The `ledger` with all that follows from which of its findings are applied."""
+        outcome, found = self.repairing(ledger), ledger.collect()
+        found = found.with_columns(applied=outcome._applied[found["row"].to_numpy()])
+        if self.images.names:
+            found = found.with_columns(outcome._saved_as(found["row"].to_list()), file="value")
+        return found.lazy()
 
-    def repairing(self, rows: np.ndarray) -> "ImageOutcome":
-        """This outcome with just `rows` repaired, for any of them in which some damage is conceivable."""
-        chosen, other = np.isin(self._rows, rows), copy.copy(self)
+    def repairing(self, ledger: pl.LazyFrame) -> "ImageOutcome":
+        """This outcome with just the applied findings repaired, where some damage is conceivable."""
+        chosen, other = np.isin(self._rows, ledger.filter("applied").select("row").collect()["row"]), copy.copy(self)
         likeliest = self._chances.max(1, keepdims=True, initial=0).clip(CONCEIVABLE, FINDING_PROBABILITY)
         acted_on = np.where(self._applied[:, None], self._acted_on, self._chances >= likeliest)
         other._acted_on = acted_on * chosen[:, None]
         other._applied = (other._acted_on >= self._least).any(1)
-        for stale in ("findings", "summary", "cleaned"):
+        for stale in ("findings", "found", "summary", "cleaned"):
             vars(other).pop(stale, None)
         return other
 
-    def is_repaired(self, rows: np.ndarray) -> np.ndarray:
-        return self._applied[rows]
-
-    def saved_as(self, rows: Sequence[int]) -> pl.Series:
+    def _saved_as(self, rows: Sequence[int]) -> pl.Series:
         """The names of a folder's images in the output."""
-        names = self._images.names or ()
-        saved = [self._images.output_name(row) if self._applied[row] else names[row] for row in rows]
+        names = self.images.names or ()
+        saved = [self.images.output_name(row) if self._applied[row] else names[row] for row in rows]
         return pl.Series("saved_as", map(_printable, saved), pl.String)
 
     @cached_property
     def cleaned(self) -> np.ndarray:
         """All the images as one array. For a folder it has no alpha, and a skipped file is all zeros."""
-        return self._images.as_given(self._dense(self._cleaned, self._reader.layout.dtype))
+        return self.images.as_given(self._dense(self._cleaned, self._reader.layout.dtype))
 
     @cached_property
     def suggested(self) -> np.ndarray:
@@ -119,14 +120,14 @@ class ImageOutcome:
             around = scale.to_pixels(ndimage.convolve(scale.to_unit(repaired), _AROUND, mode="mirror"), pixels.dtype)
             return np.where((repaired != pixels).any(-1, keepdims=True), repaired, around)
 
-        return self._images.as_given(self._dense(suggest, self._reader.layout.dtype))
+        return self.images.as_given(self._dense(suggest, self._reader.layout.dtype))
 
     @cached_property
     def cell_probability(self) -> np.ndarray:
         def probability(run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
             return self._reader.fitted.pixel_probability(self._reader.scale.to_unit(pixels), self._chances[run])
 
-        return self._images.as_given(self._dense(probability, "float32"), alpha=0)
+        return self.images.as_given(self._dense(probability, "float32"), alpha=0)
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -141,7 +142,7 @@ class ImageOutcome:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        images, flagged = self._images, (self._chances >= FINDING_PROBABILITY).sum(0)
+        images, flagged = self.images, (self._chances >= FINDING_PROBABILITY).sum(0)
         return {
             "data": "images",
             "model": self._model_name,
@@ -164,7 +165,7 @@ class ImageOutcome:
     def before_mask_after(self, row: int) -> tuple[Image.Image, Image.Image, Image.Image]:
         """Pictures of an image, of the pixels that its repair changes, and of that repair, applied or not."""
         rows = np.array([row])
-        before = self._images.read(rows)
+        before = self.images.read(rows)
         after = self._reader.repair(
             before, self._chances[rows], self._least if self._applied[row] else FINDING_PROBABILITY
         )
@@ -182,7 +183,7 @@ class ImageOutcome:
         return rows[proposals.choose(count, expit(self.row_score[rows]), doubts, codes, misfit, known[rows])].tolist()
 
     def write(self, folder: Path) -> None:
-        self._images.write(folder, self._repairs())
+        self.images.write(folder, self._repairs())
         for name, picture in self.marks.items():
             (folder / "marks").mkdir(exist_ok=True)
             picture.save(folder / "marks" / f"{name.replace(' ', '-')}.png")
@@ -195,7 +196,7 @@ class ImageOutcome:
         return self.propose_labels(PROPOSED) if is_stuck else []
 
     def _notes(self) -> list[str]:
-        images, notes = self._images, []
+        images, notes = self.images, []
         if images.skipped:
             listed = "; ".join(f"{self.name_of(row)} {why}" for row, why in sorted(images.skipped.items())[:3])
             more = "; summary.json lists the rest" if len(images.skipped) > 3 else ""
@@ -214,7 +215,7 @@ class ImageOutcome:
         return notes
 
     def name_of(self, row: int) -> str | int:
-        return _printable(self._images.names[row]) if self._images.names else row
+        return _printable(self.images.names[row]) if self.images.names else row
 
     def _causes_of(self, row: int) -> list[Cause]:
         chances = self._chances[row]
@@ -223,8 +224,8 @@ class ImageOutcome:
         return [cause for cause, chance in zip(self._causes, chances, strict=True) if chance >= least]
 
     def _read(self, rows: np.ndarray, task: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        parts = runs(rows, self._images.layout)
-        return ((run, self._images.read(run)) for run in track(parts, task, len(parts)))
+        parts = runs(rows, self.images.layout)
+        return ((run, self.images.read(run)) for run in track(parts, task, len(parts)))
 
     def _cleaned(self, run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         applied = self._applied[run]
@@ -232,15 +233,15 @@ class ImageOutcome:
         return pixels
 
     def _repairs(self) -> Iterator[Repairs]:
-        parts = runs(self._rows, self._images.layout)
+        parts = runs(self._rows, self.images.layout)
         for run in track(parts, "Writing", len(parts)):
             rows = run[self._applied[run]]
-            before = self._images.read(rows)
+            before = self.images.read(rows)
             after = self._cleaned(rows, before.copy())
             yield Repairs(run, rows, after, (before != after).any(-1))
 
     def _dense(self, compute: Callable[[np.ndarray, np.ndarray], np.ndarray], dtype: str) -> np.ndarray:
-        result = np.empty((self._images.count, *self._images.layout[:3]), dtype)
+        result = np.empty((self.images.count, *self.images.layout[:3]), dtype)
         for run, pixels in self._read(self._rows, "Repairing"):
             result[run] = compute(run, pixels)
         return result

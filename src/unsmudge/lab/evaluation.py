@@ -134,5 +134,5 @@ def _run(data: Any, is_images: bool, threshold: float | None, model: Any = "auto
         return ToolOutput(threshold=threshold, **run_baseline(model, data, **options))
     result = clean(data, model=model, **options)
     dense = {} if is_images else {"suggested": result.suggested, "cell_scores": result.cell_probability}
-    findings = result.outcome.findings
+    findings = result.run.findings
     return ToolOutput(result.cleaned, findings=findings, row_scores=result.row_score, threshold=threshold, **dense)

@@ -24,7 +24,7 @@ def image_exhibits(outcome: ImageOutcome) -> dict[str, Any]:
         for cause in outcome.summary["causes"][:MOST_MARKS]
     ]
     # Each mark in turn, repaired and not, so that a common one doesn't fill the gallery.
-    in_turn = outcome.ledger.collect().sort(pl.int_range(pl.len()).over("cause", "applied"), maintain_order=True)
+    in_turn = outcome.found.ledger.collect().sort(pl.int_range(pl.len()).over("cause", "applied"), maintain_order=True)
     rows, size = [], 0
     for row in in_turn["row"].head(IMAGES_SHOWN):
         exhibit = image_exhibit(outcome, row, GALLERY_SIDE)

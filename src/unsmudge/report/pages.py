@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from unsmudge.findings import IS_OPEN
 from unsmudge.report.groups import grouped
 from unsmudge.report.markup import environment
 from unsmudge.report.table_exhibits import MOST_PLOTS
-from unsmudge.runs.ledger import IS_OPEN
 
 HEADLINES = 5
 MOST_CAUSES = 30

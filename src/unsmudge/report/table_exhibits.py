@@ -9,7 +9,7 @@ import polars as pl
 
 from unsmudge.columns.base import Column
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.outcome import TableOutcome
+from unsmudge.tables.stream import TableScan
 
 MOST_PLOTS = 200
 BINS = 28
@@ -19,18 +19,16 @@ MOST_FIELDS = 40
 LONGEST = 200
 
 
-def table_exhibits(outcome: TableOutcome) -> dict[str, Any]:
-    excerpt, ledger = outcome.excerpt, outcome.ledger
+def table_exhibits(scan: TableScan) -> dict[str, Any]:
+    excerpt, ledger = scan.excerpt, scan.found.ledger
     tally = ledger.group_by("column", text="value").len("count").collect()
     suspects = defaultdict(tally.clear, {name: part for (name,), part in tally.group_by("column")})
-    judged = [
-        (outcome.names[at], at, column) for at, column in zip(outcome.positions, outcome.cleaner.columns, strict=True)
-    ]
+    judged = [(scan.names[at], at, column) for at, column in zip(scan.positions, scan.cleaner.columns, strict=True)]
     judged.sort(key=lambda entry: -suspects[entry[0]]["count"].sum())
     shown = excerpt.suspects.head(ROWS_SHOWN)
     flagged = ledger.filter(pl.col("row").is_in(shown["row"].implode())).select("row", "column").collect()
     rows = [
-        row_exhibit(record, outcome.names, flagged.filter(row=record["row"])["column"].to_list())
+        row_exhibit(record, scan.names, flagged.filter(row=record["row"])["column"].to_list())
         for record in shown.iter_rows(named=True)
     ]
     plots = {name: _plot(column, excerpt.sample[str(at)], suspects[name]) for name, at, column in judged[:MOST_PLOTS]}

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from unsmudge import progress
+from unsmudge.decisions import LABELS
 from unsmudge.errors import UnsmudgeError
 from unsmudge.report.markup import count
 from unsmudge.report.pages import title_of
 from unsmudge.review.session import Session
-from unsmudge.runs.log import LABELS
 
 GROUPS_A_PAGE = 40
 FINDINGS_A_PAGE = 8

@@ -8,12 +8,12 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
-from unsmudge.api.cleaning import load
+from unsmudge.api.loading import load
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.images import ImageOutcome
 from unsmudge.report.image_exhibits import image_exhibit
 from unsmudge.report.table_exhibits import row_exhibit
-from unsmudge.runs.subjects import TableSubject
 from unsmudge.tables.excerpt import read_rows
 
 CONTEXT_CELLS = 20_000_000
@@ -32,15 +32,15 @@ class Material(Protocol):
 
 
 class TableMaterial:
-    def __init__(self, folder: Path, subject: TableSubject, ledger: pl.DataFrame, rows: int, known: Collection[int]):
-        self._folder, self._names = folder, subject.names
+    def __init__(self, folder: Path, source: Source, ledger: pl.DataFrame, rows: int, known: Collection[int]):
+        self._folder, self._names = folder, distinct_names(source.names)
         suspects, rng = ledger["row"].unique(maintain_order=True).to_numpy(), np.random.default_rng(0)
         drawn = [
             rng.choice(each, min(POOL_ROWS, size), replace=False)
             for each, size in ((rows, rows), (suspects, len(suspects)))
         ]
         self._pool = np.unique(np.concatenate([*drawn, np.fromiter(known, int)]))
-        self._rows = read_rows(subject.source, [*self._pool, *suspects[: CONTEXT_CELLS // len(self._names)]])
+        self._rows = read_rows(source, [*self._pool, *suspects[: CONTEXT_CELLS // len(self._names)]])
 
     def exhibit(self, row: int, flagged: Collection[str]) -> dict[str, Any] | None:
         at = self._rows["row"].search_sorted(row)

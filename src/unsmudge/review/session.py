@@ -2,22 +2,24 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from unsmudge.api.applying import apply, open_subject
+from unsmudge.api.applying import apply, open_run
 from unsmudge.api.cleaning import clean
+from unsmudge.decisions import CELLS, Action, Decision, whole_rows
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.tables.source import Source
+from unsmudge.findings import IS_OPEN, KEY
 from unsmudge.report.groups import grouped
 from unsmudge.review.material import ImageMaterial, Material, TableMaterial
-from unsmudge.runs.ledger import IS_OPEN
-from unsmudge.runs.log import CELLS, LABELS, Action, Decision, DecisionLog, whole_rows
-from unsmudge.runs.run import open_run
-from unsmudge.runs.standing import Standing
-from unsmudge.runs.subjects import TableSubject
+from unsmudge.runs.folder import read_record
+from unsmudge.runs.log import DecisionLog
+from unsmudge.runs.run import check_cells
 
 
 class Session:
@@ -25,7 +27,7 @@ class Session:
 
     def __init__(self, folder: Path, data: Any = None) -> None:
         self.folder, self.notes = folder, list[str]()
-        if data is not None or open_run(folder)[1].decisions:
+        if data is not None or read_record(folder)[1].decisions:
             self.notes = apply(folder, data).notes
         self._load()
 
@@ -37,39 +39,37 @@ class Session:
         new = pl.col("text") if action == "accept" else pl.lit(text or None if action == "edit" else None, pl.String)
         cells = chosen.with_columns(text=new).select(CELLS.names())
         if action == "edit":
-            self.subject.check(cells)
-        self._record(Decision(action, self.run.origin.fingerprint, cells), np.asarray(indices, int))
+            check_cells(cells, self.run.input)
+        self._record(Decision(action, self.run.input.fingerprint, cells))
 
     def label(self, action: Action, row: int) -> None:
         if not 0 <= row < self.run.summary["rows"]:
             raise UnsmudgeError(f"There is no row {row}.")
-        self._record(Decision(action, self.run.origin.fingerprint, whole_rows([row])), np.empty(0, int))
+        self._record(Decision(action, self.run.input.fingerprint, whole_rows([row])))
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._log.standing) and self._log.standing[-1].fingerprint == self.run.origin.fingerprint
+        return bool(self._log.standing) and self._log.standing[-1].fingerprint == self.run.input.fingerprint
 
     def undo(self) -> tuple[Decision, np.ndarray]:
         """Take back the last decision, even of an earlier sitting. Gives it, and the findings that it was about."""
         if not self.can_undo:
             raise UnsmudgeError("There is nothing to undo.")
         last = self._log.standing[-1]
-        self._log.append([Decision("undo", last.fingerprint, whole_rows([]))])
-        indices = self._standing.undo()
-        self._refresh()
-        return last, indices
+        self._record(Decision("undo", last.fingerprint, whole_rows([])))
+        about = self.ledger.select(KEY).with_row_index().join(last.cells, KEY, "semi", nulls_equal=True)
+        return last, about["index"].sort().to_numpy()
 
     @property
     def labels(self) -> dict[int, bool]:
         """Those given to the run, and those of its reviews."""
         trusted = self.run.origin.options.get("trusted", {})
-        return {int(row): label == "dirty" for row, label in trusted.items()} | self._standing.labels
+        return {int(row): label == "dirty" for row, label in trusted.items()} | self._reviewed_labels
 
     @property
     def unwritten(self) -> bool:
         """Whether the output on disk differs from what the decisions now say."""
-        shown, written = ["text", "decision"], self._written
-        return len(written) != len(self.ledger) or not self.ledger.select(shown).equals(written.select(shown))
+        return not self.ledger.select(self._written.columns).equals(self._written)
 
     def check_refit(self) -> None:
         if self.run.origin.options.get("using"):
@@ -80,7 +80,7 @@ class Session:
     def refit(self) -> str:
         """The run again, which picks up the stored labels and decisions as any rerun does."""
         self.check_refit()
-        self.subject.confirm()
+        self.run.input.confirm()
         before = len(self.ledger)
         clean(self.run.origin.input, output=self.folder, **self.run.origin.options)
         self._load()
@@ -92,26 +92,26 @@ class Session:
         return f"Wrote {self.folder} with {summary['applied']:,} of {summary['findings']:,} findings applied."
 
     def _load(self) -> None:
-        run, log = open_run(self.folder)[0], DecisionLog(self.folder)
-        subject = open_subject(self.folder, run)
-        self._written = run.ledger.collect().rechunk()
-        self._standing = Standing(self._written, log.standing, run.origin.fingerprint, run.protected, run.blanks)
-        self.run, self.subject, self._log, self.edition = run, subject, log, secrets.token_hex(4)
+        run, log = open_run(self.folder), DecisionLog(self.folder)
+        self._written = read_record(self.folder)[0].found.ledger.select("text", "decision").collect()
         # Groups go by what the run itself found, so that they stay put while decisions are made.
-        own = self._standing.ledger.with_columns(applied="own_applied", text="own_text")
+        listed = run.found.under(log.standing, run.input.fingerprint)
+        own = listed.ledger.with_columns(applied="own_applied", text="own_text").collect().rechunk()
+        self.run, self._log, self.edition = run, log, secrets.token_hex(4)
+        self._found = replace(listed, ledger=own.lazy())
         self.groups, group_of = grouped(own.lazy())
         self.group_of = group_of.collect()["group"].to_numpy()
         self._refresh()
-        if isinstance(subject, TableSubject):
-            self.material: Material = TableMaterial(self.folder, subject, own, run.summary["rows"], self.labels)
+        if isinstance(run.data, Source):
+            self.material: Material = TableMaterial(self.folder, run.data, own, run.summary["rows"], self.labels)
         else:
-            self.material = ImageMaterial(subject.outcome)
+            self.material = ImageMaterial(run.data)
 
-    def _record(self, decision: Decision, indices: np.ndarray) -> None:
-        assert (decision.action in LABELS) == (not len(indices))
+    def _record(self, decision: Decision) -> None:
         self._log.append([decision])
-        self._standing.add(decision, indices)
         self._refresh()
 
     def _refresh(self) -> None:
-        self.ledger = self._standing.lazy().with_columns(is_open=IS_OPEN).collect()
+        standing = self._found.under(self._log.standing, self.run.input.fingerprint, keep_places=True)
+        self.ledger = standing.ledger.with_columns(is_open=IS_OPEN).collect()
+        self._reviewed_labels = dict(standing.labels)

@@ -1,1 +1,1 @@
-"""What people decide about findings: how it is stored, read from an edited file, and applied."""
+"""A run: findings with their data and their decisions, and the output folder that keeps them."""

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from unsmudge.columns.missing import PLAIN_MARKERS, folded
+from unsmudge.decisions import CELLS, Decision
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.safe_csv import unguarded
 from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import Source
+from unsmudge.findings import KEY
 from unsmudge.runs import spreadsheet
-from unsmudge.runs.ledger import KEY
-from unsmudge.runs.log import CELLS, Decision
 
 _ANSWERS = (
     spreadsheet.TRUTHS

@@ -7,29 +7,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import get_args
 
 import polars as pl
 
+from unsmudge.decisions import CELLS, Action, Decision
 from unsmudge.errors import UnsmudgeError
 
 DECISIONS_FILE = "decisions.jsonl"
 FORMAT_VERSION = 1
 
-Action = Literal["accept", "reject", "edit", "clean", "dirty", "undo"]
-LABELS = ("clean", "dirty")
-CELLS = pl.Schema(
-    {"row": pl.Int64(), "line": pl.Int64(), "column": pl.String(), "value": pl.String(), "text": pl.String()}
-)
-"""What a decision is about. `text` replaces `value`. An image or a labelled row has no column."""
 _START = b'{"version": '
-
-
-class Decision(NamedTuple):
-    action: Action
-    fingerprint: str
-    """Of the input that it was made on."""
-    cells: pl.DataFrame
 
 
 class DecisionLog:
@@ -80,15 +68,6 @@ class DecisionLog:
         for decision in decisions:
             self._note(decision)
 
-    def labels(self, fingerprint: str) -> dict[int, bool]:
-        """Whether each labelled row of that input is dirty."""
-        return {
-            row: decision.action == "dirty"
-            for decision in self.standing
-            if decision.action in LABELS and decision.fingerprint == fingerprint
-            for row in decision.cells["row"]
-        }
-
     def _note(self, decision: Decision) -> None:
         if decision.action == "undo":
             self.standing.pop()
@@ -107,10 +86,6 @@ class DecisionLog:
         fields = {name: entry.get(name) for name in CELLS}
         lists = {name: one if isinstance(one, list) else [one] * len(entry["row"]) for name, one in fields.items()}
         return Decision(entry["action"], entry["input"], pl.DataFrame(lists, CELLS))
-
-
-def whole_rows(rows: Sequence[int]) -> pl.DataFrame:
-    return pl.DataFrame({name: rows if name == "row" else [None] * len(rows) for name in CELLS}, CELLS)
 
 
 def _line(decision: Decision) -> bytes:

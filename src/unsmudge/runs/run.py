@@ -1,107 +1,161 @@
-"""A run as its output folder keeps it: enough to review it and apply decisions without fitting again."""
+"""Joins what a job found with its data and with what people decided, and writes the output folder."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
+from unsmudge import progress
+from unsmudge.decisions import Decision, labels_of
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.images.sets import ImageSet
+from unsmudge.files.labels import Labels
+from unsmudge.files.output import publishing
+from unsmudge.files.safe_csv import write_safe_csv
+from unsmudge.files.tables.patches import applied_changes, check_texts
+from unsmudge.files.tables.source import Source
+from unsmudge.findings import Findings
+from unsmudge.images import ImageOutcome
+from unsmudge.report import pages
+from unsmudge.runs import folder as folders
 from unsmudge.runs.edits import Edits, read_edits
-from unsmudge.runs.origin import Origin, file_bytes, fingerprint_of
-
-FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE, REPORT_FILE = (
-    "findings.csv",
-    "summary.json",
-    "model.safetensors",
-    "report.html",
-)
-RECORD_FILE, LEDGER_FILE, LOCK_FILE = ".unsmudge-run.json", ".unsmudge-ledger.parquet", ".unsmudge-lock"
-FORMAT_VERSION = 1
+from unsmudge.runs.log import DecisionLog
+from unsmudge.runs.origin import Origin
 
 
 @dataclass(frozen=True)
 class Run:
+    """`findings` and `summary` are the content of `findings.csv` and `summary.json`."""
+
     origin: Origin
-    summary: dict[str, Any]
-    """As it was before any decision."""
-    exhibits: dict[str, Any]
-    """What the report shows of the data itself."""
-    fields: list[str]
-    """The columns of `findings.csv`."""
-    protected: list[str]
-    ledger: pl.LazyFrame
+    data: Source | ImageOutcome
+    """A table can be patched as it is. Images come with the model that repairs them."""
+    found: Findings
+    exhibit: Callable[[], dict[str, Any]]
+    """Makes what the report shows of the data itself."""
+    decisions: Sequence[Decision] = ()
+    remarks: Sequence[str] = ()
+    """About how an edited list of findings was read."""
 
     @property
-    def blanks(self) -> dict[str, str]:
-        """The text for a missing value, in the columns that have one."""
-        return {each["name"]: each["missing"] for each in self.summary.get("columns", ()) if each.get("missing")}
+    def input(self) -> Source | ImageSet:
+        return self.data if isinstance(self.data, Source) else self.data.images
 
-    def save(self, draft: Path, folder: Path) -> None:
-        """Into the `draft` of `folder`, once it has its `findings.csv`, so that later edits to that can be told."""
-        record: dict[str, Any] = vars(self) | {"origin": asdict(self.origin), "version": FORMAT_VERSION}
-        # The old file counts too: if a crash or an open spreadsheet keeps it in place, it must not pass for edits.
-        files = (draft / FINDINGS_FILE, folder / FINDINGS_FILE)
-        record["written"] = sorted({fingerprint_of(file_bytes(file)) for file in files if file.is_file()})
-        try:
-            record.pop("ledger").sink_parquet(draft / LEDGER_FILE, compression_level=1, row_group_size=50_000)
-        except pl.exceptions.ComputeError as error:  # as Polars reports a full disk
-            raise OSError(str(error)) from None
-        (draft / RECORD_FILE).write_text(json.dumps(record))
+    @cached_property
+    def standing(self) -> Findings:
+        """The findings under the decisions."""
+        if not self.decisions:
+            return self.found
+        standing = self.found.under(self.decisions, self.input.fingerprint)
+        return (
+            standing if isinstance(self.data, Source) else replace(standing, ledger=self.data.settled(standing.ledger))
+        )
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        return self.standing.listing.collect()
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return self.standing.summary | {"notes": [*self.standing.summary["notes"], *self.remarks]}
+
+    @property
+    def notes(self) -> list[str]:
+        """The notes that are about the decisions."""
+        return [*self.standing.notes, *self.remarks]
+
+    @cached_property
+    def cleaned(self) -> Any:
+        """The data under the decisions, in the input's own type. A file gives a Polars frame."""
+        if isinstance(self.data, Source):
+            return self.data.patched(applied_changes(self.data, self.standing.ledger))
+        return self.data.repairing(self.standing.ledger).cleaned
+
+    def edited(self, findings: Any) -> Self:
+        """Under the edits in a copy of its findings, a frame or a file."""
+        self.input.confirm()
+        edits = checked(read_edits(findings, self.standing.ledger.collect(), self.input.fingerprint), self.input)
+        return replace(self, decisions=[*self.decisions, *edits.decisions], remarks=edits.notes)
+
+    def write(self, folder: Path, save_model: Callable[[Path], object]) -> Self:
+        """Decisions in `folder`, stored or typed into its `findings.csv`, are kept and followed."""
+        self.input.confirm()
+        with _holding_any_run(folder):
+            log, edits = DecisionLog(folder), _pending(folder, self.input)
+            known = set(map(_identity, log.standing)) if self.decisions else set()
+            new = [*edits.decisions, *(one for one in self.decisions if _identity(one) not in known)]
+            run = replace(self, decisions=[*log.standing, *new], remarks=[*self.remarks, *edits.notes])
+            progress.report("Saving")
+            with publishing(folder) as draft:
+                run._draft(draft, folder)
+                save_model(draft / folders.MODEL_FILE)
+                # Last, so that they are stored only once all else is drafted, and before the file that held them goes.
+                log.append(new)
+        return run
+
+    def notebook_html(self) -> str:
+        return pages.notebook(self.summary, self.standing.ledger, self.origin.input, self.exhibit())
+
+    def _draft(self, draft: Path, folder: Path) -> None:
+        standing = self.standing
+        record = folders.Record(self.origin, self.input.fingerprint, standing, self.exhibit())
+        if isinstance(self.data, Source):
+            self.data.write(draft / f"cleaned{self.data.extension}", applied_changes(self.data, standing.ledger))
+        else:
+            self.data.repairing(standing.ledger).write(draft)
+        write_safe_csv(standing.listing, draft / folders.FINDINGS_FILE)
+        (draft / folders.SUMMARY_FILE).write_text(
+            json.dumps(self.summary | {"run": record.provenance}, indent=2) + "\n"
+        )
+        page = pages.report(self.summary, standing.ledger, self.origin.input, record.exhibits, folder)
+        (draft / folders.REPORT_FILE).write_text(page, "utf-8", "replace")
+        folders.save_record(record, draft, folder)
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        return f"<Run: {summary['findings']:,} findings in {summary['rows']:,} rows, {summary['applied']:,} applied>"
 
 
-def holds_run(folder: Path) -> bool:
-    return (folder / RECORD_FILE).is_file()
+def check_cells(cells: pl.DataFrame, data: Source | ImageSet) -> None:
+    """Refuse texts that the data cannot hold."""
+    if isinstance(data, Source):
+        check_texts(data, cells)
+    elif cells["text"].is_not_null().any():
+        raise UnsmudgeError("The repair of an image can be accepted or rejected, but not edited.")
 
 
-def open_run(folder: Path) -> tuple[Run, Edits]:
-    """The run in `folder`, and what has been changed in its `findings.csv` since that was written."""
-    _require_run(folder)
-    try:
-        record = json.loads((folder / RECORD_FILE).read_text())
-        version, written = record.pop("version"), record.pop("written")
-        if version <= FORMAT_VERSION:
-            ledger = pl.scan_parquet((folder / LEDGER_FILE).read_bytes())
-            ledger.select(pl.struct(pl.all()).hash().max()).collect()  # damage shows here, not halfway through a job
-            run = Run(**record | {"origin": Origin(**record["origin"]), "ledger": ledger})
-    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
-        raise UnsmudgeError(
-            f"The record of the run in {folder} is damaged. Remove {RECORD_FILE} there and clean again; "
-            "stored decisions are kept."
-        ) from None
-    if version > FORMAT_VERSION:
-        raise UnsmudgeError(f"The run in {folder} was made by a newer unsmudge. Upgrade unsmudge.")
-    findings = folder / FINDINGS_FILE
-    if not findings.is_file() or fingerprint_of(file_bytes(findings)) in written:
-        return run, Edits([], [])
-    return run, read_edits(findings, run.ledger.collect(), run.origin.fingerprint)
+def checked(edits: Edits, data: Source | ImageSet) -> Edits:
+    for decision in edits.decisions:
+        if decision.action != "accept" and decision.fingerprint == data.fingerprint:
+            check_cells(decision.cells, data)
+    return edits
 
 
-@contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    """Keep other processes out of a run's folder. The system lets go of the lock if the process dies."""
-    from filelock import FileLock, Timeout
-
-    _require_run(folder)
-    lock = FileLock(folder.resolve() / LOCK_FILE, blocking=False, thread_local=False, is_singleton=True)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise UnsmudgeError(
-            f"{folder} is in use by another unsmudge, most likely a review. Use that one, or stop it first."
-        ) from None
-    except OSError as error:
-        raise UnsmudgeError(f"Cannot write to {folder}: {error.strerror}.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+def stored_labels(folder: Path | None, data: Source | ImageSet, trusted: Labels) -> Labels:
+    """`trusted` with the labels from reviews of `folder`. Before any training, it fails if writing there would."""
+    # Files are measured now, so that a change during the run is noticed.
+    if data.paths or folder is not None:
+        fingerprint = data.fingerprint
+    if folder is None:
+        return trusted
+    with _holding_any_run(folder):
+        _pending(folder, data)
+        labels = trusted | labels_of(DecisionLog(folder).standing, fingerprint)
+    return dict(sorted(labels.items())) if len(set(labels.values())) == 2 else trusted
 
 
-def _require_run(folder: Path) -> None:
-    if not holds_run(folder):
-        problem = "holds no run" if folder.is_dir() else "is not a folder"
-        raise UnsmudgeError(f"{folder} {problem}. Give the output folder of `unsmudge clean`.")
+def _holding_any_run(folder: Path) -> AbstractContextManager[None]:
+    return folders.holding(folder) if folders.holds_run(folder) else nullcontext()
+
+
+def _pending(folder: Path, data: Source | ImageSet) -> Edits:
+    return checked(folders.read_record(folder)[1], data) if folders.holds_run(folder) else Edits([], [])
+
+
+def _identity(decision: Decision) -> tuple[str, str, str]:
+    return decision.action, decision.fingerprint, decision.cells.write_csv()

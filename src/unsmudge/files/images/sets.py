@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from PIL import Image
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import formats as image_formats
 from unsmudge.files.images.formats import PixelFormat, Unusable
+from unsmudge.files.input import Input, file_bytes
 
 OUTPUT_NAMES = ("cleaned", "masks", "cleaned.npy", "masks.npy")
 
@@ -29,10 +31,9 @@ class Repairs(NamedTuple):
     """(rows, height, width)."""
 
 
-class ImageSet(ABC):
+class ImageSet(Input):
     count: int
     layout: PixelFormat
-    paths: list[Path]
     names: list[str] | None = None
     skipped: dict[int, str]
     """Why each unusable image is so. A file that is damaged past its header is added when it is first read."""
@@ -91,7 +92,7 @@ class ImageArray(ImageSet):
         except ValueError:
             raise UnsmudgeError("The images differ in size. Give images of one size, or a folder.") from None
         self.paths = [self._data] if isinstance(self._data, Path) else []
-        name = str(data) if isinstance(self._data, Path) else "The array"
+        name = self.label = str(data) if isinstance(self._data, Path) else "The array"
         array = self._array()
         if array.ndim not in (3, 4) or not len(array):
             raise UnsmudgeError(f"{name} has shape {array.shape}. Images need (n, height, width[, channels]).")
@@ -102,6 +103,12 @@ class ImageArray(ImageSet):
         except Unusable as problem:
             raise UnsmudgeError(f"{name}: each image {problem}.") from None
         self.count, self.skipped = len(array), {}
+
+    def content(self) -> Iterator[bytes]:
+        if self.paths:
+            return file_bytes(self.paths[0])
+        pixels = (self.read(np.array([row])).tobytes() for row in range(self.count))
+        return chain([str(self.layout).encode()], pixels)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         pixels = self._whole(rows)[..., : self.layout.channels].astype(self.layout.dtype, copy=False)
@@ -154,6 +161,7 @@ class ImageFolder(ImageSet):
     names: list[str]
 
     def __init__(self, root: Path, layout: PixelFormat | None) -> None:
+        self.label = str(root)
         self.root, self.paths, self.skipped = root, [root], {}
         files = sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if not path.is_dir())
         self.names = [name for name in files if _is_image(name)]
@@ -177,6 +185,12 @@ class ImageFolder(ImageSet):
             if not _fits(own, self.layout):
                 self.skipped[row] = f"is {own}, not {self.layout}"
         self._stems = Counter(_stem(name).casefold() for name in self.names)
+
+    def content(self) -> Iterator[bytes]:
+        for name in self.names:
+            path = self.paths[0] / name
+            yield os.fsencode(name) + b"\0"
+            yield from file_bytes(path) if path.is_file() and os.access(path, os.R_OK) else ()
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         height, width, channels, dtype = self.layout

@@ -1,7 +1,8 @@
 """A table as the rest of unsmudge sees it: chunks of text, and a way to hand the original back with changes."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+import json
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.input import Input, file_bytes
 
 MOST_COLUMNS = 5_000
 LONGEST_CELL = 131_072
@@ -43,12 +45,13 @@ class Chunk:
     """The line that an editor or spreadsheet shows for each row."""
     computed: np.ndarray | None = None
     """Which cells hold formulas, and so must not be changed."""
+    misfits: Mapping[int, tuple[str, str]] = field(default_factory=dict)
+    """By their place in `text`, where they are all null: rows whose fields can't be placed, as written and why."""
 
 
 @dataclass
-class Source(ABC):
+class Source(Input):
     label: str
-    """What to call the table in messages."""
     names: list[Any]
     storage: list[Storage]
     details: dict[str, Any] = field(default_factory=dict)
@@ -57,6 +60,8 @@ class Source(ABC):
     extension: str = ".csv"
     expected_rows: int | None = None
     """For showing progress, so an estimate will do."""
+    notes: list[str] = field(default_factory=list)
+    """What the summary should say about how the table was read or will be written."""
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -75,6 +80,16 @@ class Source(ABC):
     def dtype(self, position: int) -> pl.DataType:
         """The type that a new value in that column must fit."""
         return pl.String()
+
+    def content(self) -> Iterator[bytes]:
+        """The bytes of its files or, for a table in memory, of its text."""
+        # Another sheet or header line makes another table of the same bytes.
+        yield json.dumps(self.details, sort_keys=True).encode()
+        for path in self.paths:
+            yield from file_bytes(path)
+        if not self.paths:
+            yield repr([str(name) for name in self.names]).encode()
+            yield from (chunk.text.write_csv(include_header=False).encode() for chunk in self.chunks())
 
     @abstractmethod
     def chunks(self) -> Iterator[Chunk]: ...

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unsmudge.files.tables.source import CHANGES, Chunk, Source, distinct_names
+from unsmudge.files.tables.source import Chunk, Source, distinct_names
 from unsmudge.files.tables.typed import from_text
-from unsmudge.findings import FINDING_PROBABILITY, Repair, counted, rows_with, totals
+from unsmudge.findings import FINDING_PROBABILITY, Findings, Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
 from unsmudge.progress import track
 from unsmudge.tables import drivers, posterior
 from unsmudge.tables.cleaner import Judgement, TableCleaner
 from unsmudge.tables.excerpt import Excerpt
-from unsmudge.tables.notes import Survey
 from unsmudge.tables.store import Store
+from unsmudge.tables.summary import Survey
 
 KEPT_CELLS = 10_000_000
 """Up to this size, every cell's probability is kept. Beyond it, they are worked out again if asked for."""
@@ -25,8 +25,11 @@ _FOUND = pl.Schema(
 )
 
 
-class TableOutcome:
-    fields = ("row", "line", "column", "value", "probability", "suggestion", "reason", "applied", "cause")
+FIELDS = ("row", "line", "column", "value", "probability", "suggestion", "reason", "applied", "cause")
+
+
+class TableScan:
+    """One pass over a table. Fields with a value for every cell are made only when they are read."""
 
     def __init__(
         self,
@@ -58,13 +61,7 @@ class TableOutcome:
         self._found = store.ranked()
 
     @cached_property
-    def findings(self) -> pl.DataFrame:
-        return self.ledger.select(self.fields).collect()
-
-    @cached_property
-    def ledger(self) -> pl.LazyFrame:
-        """The findings, with the `text` that each would put in its cell and whether that cell is `locked`."""
-
+    def found(self) -> Findings:
         def quoted(name: str) -> pl.Expr:
             text = pl.col(name)
             short = pl.when(text.str.len_chars() > 60).then(text.str.head(57) + "…").otherwise(text)
@@ -80,12 +77,8 @@ class TableOutcome:
         change = pl.when(pl.col("suggestion").is_not_null()).then(" → " + quoted("suggestion")).otherwise(pl.lit(""))
         reason = pl.col("column") + " " + quoted("value") + change + ": " + pl.col("why")
         findings = self._found.with_columns(pl.col("suggestion").replace("", None), reason=reason)
-        return findings.select(*self.fields, "why", "text", "locked")
-
-    @cached_property
-    def cleaned(self) -> Any:
-        return self.source.patched(
-            self._found.filter("applied").select(CHANGES.names()).sort("row", "position").collect()
+        return Findings.of(
+            findings.select(*FIELDS, "why", "text", "locked"), FIELDS, self.summary, sorted(self.protected)
         )
 
     @cached_property
