@@ -101,7 +101,7 @@ def test_a_model_is_one_safetensors_file_with_a_version(cleaned_orders, tmp_path
     cleaned_orders.cleaner.save(tmp_path / "model.safetensors")
     assert [path.name for path in tmp_path.iterdir()] == ["model.safetensors"]
     with safetensors.safe_open(tmp_path / "model.safetensors", "numpy") as file:
-        assert json.loads(file.metadata()["unsmudge"])["format_version"] == 1
+        assert json.loads(file.metadata()["unsmudge"])["format_version"] == 2
 
 
 def test_an_interrupted_run_leaves_earlier_results_and_other_files_intact(cleaned_orders, tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 """From columns of text to the matrix that a model sees, and from columns to a model file and back."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from unsmudge.columns.moment_format import MomentFormat
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.models.core.tabular import Layout
+from unsmudge.schema import Codec, Schema
 
 
 def modelled(columns: Sequence[Column]) -> list[int]:
@@ -38,12 +38,24 @@ def encode(columns: Sequence[Column], text: Sequence[pl.Series]) -> np.ndarray:
     return cells
 
 
-def column_state(column: Column) -> dict[str, Any]:
-    return asdict(column)
+_NUMBERS = Schema(NumberFormat, "prefix suffix decimal grouping decimals fewest_decimals negative padded")
+_MOMENTS = Schema(MomentFormat, "pattern upper zone exact")
+_FORMAT = Codec(
+    lambda form: _MOMENTS.dump(form) if isinstance(form, MomentFormat) else _NUMBERS.dump(form),
+    lambda state: (_MOMENTS if "pattern" in state else _NUMBERS).load(state),
+)
+_ANY_COLUMN = "name kind markers usual_markers notes"
+_LABELS = Schema(Labels, f"{_ANY_COLUMN} levels shapes strict")
+_QUANTITY = Schema(
+    Quantity,
+    f"{_ANY_COLUMN} format step unit low middle high least most off_step levels codes placeholders",
+    format=_FORMAT,
+)
+
+
+def column_state(column: Any) -> dict[str, Any]:
+    return (_QUANTITY if isinstance(column, Quantity) else _LABELS).dump(column)
 
 
 def restore_column(state: dict[str, Any]) -> Column:
-    if "format" not in state:
-        return Labels(**state)
-    form: Any = (MomentFormat if "pattern" in state["format"] else NumberFormat)(**state["format"])
-    return Quantity(**state | {"format": form})
+    return (_QUANTITY if "format" in state else _LABELS).load(state)

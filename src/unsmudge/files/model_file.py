@@ -9,9 +9,10 @@ import safetensors
 import safetensors.numpy
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.migrations import migrated
 from unsmudge.files.output import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA_KEY = "unsmudge"
 _ARRAY = "$array"
 _PACKED = "state"
@@ -52,7 +53,7 @@ def read_model(path: Path) -> tuple[str, dict[str, Any]]:
                 file.get_tensor(_PACKED).tobytes(),
                 object_hook=lambda item: file.get_tensor(item[_ARRAY]) if item.keys() == {_ARRAY} else item,
             )
-            return about["job"], state
+            return about["job"], migrated(about["job"], state, about["format_version"], FORMAT_VERSION)
     except (KeyError, TypeError):
         raise UnsmudgeError(f"{path} is a safetensors file, but not an unsmudge model.") from None
     except (safetensors.SafetensorError, json.JSONDecodeError, UnicodeDecodeError):

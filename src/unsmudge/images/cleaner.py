@@ -17,11 +17,13 @@ from unsmudge.images.reading import Reader, fingerprint, runs
 from unsmudge.images.scale import Scale
 from unsmudge.models import registry
 from unsmudge.models.core.imagery import ImageModel, ImageSample
+from unsmudge.schema import Schema
 
 LEAST_IMAGES = 10
 LEAST_SAMPLE = 32
 SAMPLE_VALUES = 100_000_000
 """A model learns from this many pixel values at most, unless `LEAST_SAMPLE` images hold more."""
+_SCALE = Schema(Scale, "low high step")
 
 
 def fit(
@@ -78,7 +80,7 @@ class ImageCleaner:
             "model": self.model_name,
             "settings": asdict(self.model),
             "layout": list(self.reader.layout),
-            "scale": asdict(self.reader.scale),
+            "scale": _SCALE.dump(self.reader.scale),
             "fitted": self.reader.fitted.state(),
             "labels": self.reader.labels,
         }
@@ -87,7 +89,7 @@ class ImageCleaner:
     def from_state(cls, state: dict[str, Any]) -> "ImageCleaner":
         model = registry.resolve(state["model"], "images", state["settings"])
         fitted = model.restore(state["fitted"])
-        return cls(model, Reader(PixelFormat(*state["layout"]), Scale(**state["scale"]), fitted, state["labels"]))
+        return cls(model, Reader(PixelFormat(*state["layout"]), _SCALE.load(state["scale"]), fitted, state["labels"]))
 
 
 def _draw_sample(

@@ -19,6 +19,11 @@ class Entry:
     class_name: str
     needs_labels: bool = False
 
+    @property
+    def as_published(self) -> bool:
+        """A paper's model runs alone, so that its figures are its own. Any other gets help from all the evidence."""
+        return self.module.startswith("thesis.")
+
     def load(self) -> Any:
         return getattr(importlib.import_module(f"unsmudge.models.{self.module}"), self.class_name)
 

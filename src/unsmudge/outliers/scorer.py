@@ -11,6 +11,7 @@ from unsmudge.models.core.training import in_chunks
 from unsmudge.models.outliers.row_model import CHUNK, RowModel, RowVerdict, State, median_and_upper_spread
 from unsmudge.outliers.filling import filled, fit_factors
 from unsmudge.outliers.scaling import centre_and_spread, scaled
+from unsmudge.schema import Schema
 
 FEWEST_ROWS = 10
 DRIVERS = 3
@@ -124,8 +125,11 @@ class Scorer:
     def to_state(self) -> State:
         settings: Any = self.model
         name = registry.entry_of(self.model, "rows").name
-        return vars(self) | {"model": {"name": name, "settings": dataclasses.asdict(settings)}}
+        return _SCHEMA.dump(self) | {"model": {"name": name, "settings": dataclasses.asdict(settings)}}
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**state | {"model": registry.resolve(state["model"]["name"], "rows", state["model"]["settings"])})
+    def from_state(cls, state: State) -> "Scorer":
+        return _SCHEMA.load(state, model=registry.resolve(state["model"]["name"], "rows", state["model"]["settings"]))
+
+
+_SCHEMA = Schema(Scorer, "state starts centre spread factors threshold usual_blame", given="model")

@@ -1,5 +1,7 @@
 """The common currency of all evidence: "this cell really holds that", with odds against its being right as it is."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,15 +9,20 @@ import polars as pl
 
 CERTAIN = 1000.0
 """The odds given to an error that is plain to see."""
+FILLED = "missing"
+"""The cause of a claim that a blank has a value."""
+NEW_VALUE = "new value"
+"""The cause of a claim that says only that fitting never saw the value."""
 
+CELL = ["row", "position"]
 CLAIM = pl.Schema(
     {"suggestion": pl.String(), "odds": pl.Float64(), "cause": pl.String(), "why": pl.String(), "safe": pl.Boolean()}
 )
-HYPOTHESES = pl.Schema({"row": pl.Int64(), "position": pl.Int64(), **CLAIM})
+ABOUT_CELLS = pl.Schema({"row": pl.Int64(), "position": pl.Int64(), **CLAIM})
 
 
 class Proposal(NamedTuple):
-    """A hypothesis about every cell that holds `value`."""
+    """A claim about every cell that holds `value`."""
 
     value: str
     suggestion: str | None
@@ -24,25 +31,52 @@ class Proposal(NamedTuple):
     cause: str
     why: str
     safe: bool = False
-    """Whether it is of a kind that `sure` may apply, if the odds are high enough."""
 
 
-def hypotheses(
-    rows: np.ndarray, position: int, suggestion: Any, odds: Any, cause: Any, why: Any, safe: Any
-) -> pl.DataFrame:
-    """Hypotheses about one column. Each argument after `position` is one value for all `rows`, or one for each."""
+def about(rows: np.ndarray, position: int, suggestion: Any, odds: Any, cause: Any, why: Any, safe: Any) -> pl.DataFrame:
+    """Claims about one column. Each argument after `position` is one value for all `rows`, or one for each."""
 
     def column(name: str, values: Any) -> pl.Expr:
         if isinstance(values, np.ndarray | list | pl.Series):
-            return pl.lit(pl.Series(values, dtype=HYPOTHESES[name])).alias(name)
-        return pl.lit(values, HYPOTHESES[name]).alias(name)
+            return pl.lit(pl.Series(values, dtype=ABOUT_CELLS[name])).alias(name)
+        return pl.lit(values, ABOUT_CELLS[name]).alias(name)
 
-    fields = zip(HYPOTHESES.names()[1:], (position, suggestion, odds, cause, why, safe), strict=True)
+    fields = zip(ABOUT_CELLS.names()[1:], (position, suggestion, odds, cause, why, safe), strict=True)
     return pl.DataFrame({"row": rows}, {"row": pl.Int64}).with_columns(column(*field) for field in fields)
 
 
-def gathered(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=HYPOTHESES), *parts], rechunk=True)
+def gathered(parts: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:
+    return pl.concat([pl.DataFrame(schema=ABOUT_CELLS), *parts], rechunk=True)
+
+
+Estimator = Callable[[np.ndarray, np.ndarray], pl.DataFrame]
+"""From the cells that are asked about, and the doubt in each, to what they would hold if they were wrong."""
+
+
+@dataclass(frozen=True)
+class Claims:
+    """What evidence says of some rows: claims about cells, and measurements for and against them. No verdict."""
+
+    cells: pl.DataFrame = field(default_factory=gathered)
+    """As `ABOUT_CELLS`. Once joined, each also names the `source` that made it."""
+    doubt: np.ndarray | None = None
+    """The chance that each cell is wrong, going by the rest of its row; NaN where that is not measured."""
+    row_score: np.ndarray | None = None
+    by_chance: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """For some columns: the chance that a wrong value would fit the row as well as this one does."""
+    conflicts: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """For some columns: how many others contradict each cell."""
+    estimators: Sequence[Estimator] = ()
+    """Words cost time, so these are called only once it is known which cells can become findings."""
+
+    def doubt_in(self, shape: tuple[int, int]) -> np.ndarray:
+        return np.full(shape, np.nan) if self.doubt is None else self.doubt
+
+
+def marked(cells: pl.DataFrame, shape: tuple[int, int]) -> np.ndarray:
+    mask = np.zeros(shape, bool)
+    mask[cells["row"], cells["position"]] = True
+    return mask
 
 
 def cells_with(count: int) -> str:

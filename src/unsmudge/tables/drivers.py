@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.tables.cleaner import Judgement, TableCleaner
+from unsmudge.tables.cleaner import TableCleaner
+from unsmudge.tables.judge import Judgement
 
 MOST_THREADS = 4
 """Each holds a chunk in memory."""

@@ -1,38 +1,30 @@
 """Learns a `TableCleaner` from a table."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, partial
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from unsmudge.columns import encoding
 from unsmudge.columns.base import Column
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.infer import infer_columns, tally
-from unsmudge.columns.labels import Labels
-from unsmudge.columns.quantity import Quantity
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.models import registry
-from unsmudge.tables.cleaner import TableCleaner
-from unsmudge.tables.evidence import next_column
-from unsmudge.tables.evidence.arithmetic.search import find_equations
-from unsmudge.tables.evidence.dependencies.blame import learn_error_rates
-from unsmudge.tables.evidence.dependencies.catalogue import Dependencies
-from unsmudge.tables.evidence.faults import Faults
-from unsmudge.tables.evidence.network import estimates, slips
-from unsmudge.tables.evidence.text.lexicon import Lexicon
+from unsmudge.tables.cleaner import SOURCES, TableCleaner
+from unsmudge.tables.evidence.base import Evidence, Lesson
+from unsmudge.tables.evidence.limits import Limits
+from unsmudge.tables.hearing import Hearing
 from unsmudge.tables.options import TableOptions, positions_of, require
+from unsmudge.tables.rows import Rows
 from unsmudge.tables.rules import parse_rules
-from unsmudge.tables.sample import Sample, draw_sample
+from unsmudge.tables.sample import draw_sample
 from unsmudge.tables.totals import ends_with_totals
 from unsmudge.tables.vocabulary import Vocabulary
 
 LEAST_ROWS = 20
-MODEL_ROWS = 100_000
-MODEL_CELLS = 1_500_000
 TRIAL_CELLS = 50_000
 """How much of the table is judged at fitting, to learn which kinds of error it has."""
 
@@ -65,7 +57,7 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
         storage=[source.storage[at] for at in positions],
         kinds=kinds,
         missing=options.missing,
-        hints=options.hints,
+        hints=(hints := options.hints),
     )
     text, rows, totals = sample.text, sample.rows, None
     if ends_with_totals(columns := infer(text), text, sample.total):
@@ -79,102 +71,49 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
         return found[0]
 
     rules = parse_rules(options.rules, columns, find)
-    cleaner = TableCleaner(
-        columns, settings, protected, [names[at] for at in sorted(ignored)], limits=rules.limits, totals=totals
-    )
-    _note_usual_state(cleaner, text)
-    assisted = registry.entry_of(settings, "tables").name == "auto"
-    if assisted:
-        _learn_channels(cleaner, sample, text, options)
-    cells, _ = cleaner.read(text.get_columns())
+    assisted, whole = not registry.entry_of(settings, "tables").as_published, len(sample.text) == sample.total
+    vocabularies = [
+        Vocabulary.fit(column, tally(cells) if whole or counts is None else counts, whole or counts is not None, hints)
+        if assisted
+        else Vocabulary(column, {}, 0, False, hints)
+        for column, cells, counts in zip(columns, text, sample.tallies, strict=True)
+    ]
     labels = np.full(len(rows), np.nan)
     labels[np.isin(rows, list(trusted))] = [trusted[row] for row in sorted(trusted) if row <= rows[-1]]
-    if assisted and (labels == 1).sum() > 1 and (faults := Faults.fit(cells, labels)).found:
-        cleaner.faults = faults
-        cells, _ = cleaner.read(text.get_columns())
-    searched = [at for at, column in enumerate(columns) if assisted and column.kind not in ("identifier", "empty")]
-    cleaner.dependencies = Dependencies.fit(cells, searched, rules.dependencies, searching)
-    cleaner.equations = find_equations(cells, searching) if assisted else []
-
-    _learn_model(cleaner, cells, labels, training)
+    lesson = Lesson(_as_rows(vocabularies, text), labels, rules, settings, assisted, searching, training)
+    evidence = _learn(lesson)
     if assisted:
-        _learn_error_mix(cleaner, text, searching)
-    return cleaner
+        trial = np.sort(searching.permutation(len(text))[: max(TRIAL_CELLS // text.width, 500)])
+        evidence = _tune(evidence, _as_rows(vocabularies, text[trial]))
+    blank_shares, variety = map(list, zip(*map(_usual_state, columns, text), strict=True))
+    left_out = [names[at] for at in sorted(ignored)]
+    return TableCleaner(vocabularies, tuple(evidence), settings, protected, left_out, totals, blank_shares, variety)
 
 
-def _note_usual_state(cleaner: TableCleaner, text: pl.DataFrame) -> None:
-    for column, cells in zip(cleaner.columns, text, strict=True):
-        present = cells.filter(~column.is_missing(cells))
-        cleaner.blank_shares.append(1 - len(present) / len(cells))
-        cleaner.variety.append(
-            1 - present.unique_counts().to_numpy().max(initial=0) / len(present) if len(present) else 0.0
-        )
+def _as_rows(vocabularies: list[Vocabulary], text: pl.DataFrame) -> Rows:
+    return Rows(vocabularies, text.get_columns(), text.get_columns())
 
 
-def _learn_channels(cleaner: TableCleaner, sample: Sample, text: pl.DataFrame, options: TableOptions) -> None:
-    bins = cache(lambda position: _bins(cleaner.columns[position], text[:, position]))
-    whole = len(sample.text) == sample.total
-    for position, (column, counts) in enumerate(zip(cleaner.columns, sample.tallies, strict=True)):
-        own = tally(text[:, position]) if whole or counts is None else counts
-        lexicon = Lexicon(Vocabulary.fit(column, own, whole or counts is not None, options.hints))
-        lexicon.learn(partial(_agrees_with_itself, text, position, bins))
-        cleaner.lexicons.append(lexicon)
-    for lexicon in cleaner.lexicons:
-        lexicon.rates.in_table = sum(other.rates.found for other in cleaner.lexicons)
-    cleaner.spills = next_column.find_spills(text.get_columns(), [lexicon.vocabulary for lexicon in cleaner.lexicons])
+def _learn(lesson: Lesson) -> list[Evidence]:
+    """Each source learns from the rows as those before it have settled them."""
+    evidence, hearing = [], Hearing(lesson.rows, [Limits(lesson.rules.limits)])
+    for source in SOURCES:
+        if fitted := source.fit(replace(lesson, rows=hearing.rows)):
+            evidence.append(fitted)
+            hearing = hearing.after([fitted] if fitted.settles else [])
+    return evidence
 
 
-def _bins(column: Column, text: pl.Series) -> np.ndarray:
-    """A small number for each cell, equal for values that are alike; -1 where it is missing."""
-    if isinstance(column, Quantity) and not column.levels:
-        values = column.read(text)
-        edges = np.nanquantile(values.clip(-1e300, 1e300), [0.2, 0.4, 0.6, 0.8])
-        return np.where(np.isnan(values), -1, np.searchsorted(edges, values))
-    return column.keys(text).rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
+def _tune(evidence: list[Evidence], trial: Rows) -> list[Evidence]:
+    tuned, hearing = [], Hearing(trial, evidence)
+    for one in evidence:
+        better, claims = one.tuned(hearing.rows, hearing.claims)
+        tuned.append(better)
+        hearing = hearing.with_claims(one, claims)
+    return tuned
 
 
-def _agrees_with_itself(
-    text: pl.DataFrame, position: int, bins: Callable[[int], np.ndarray], value: str, target: str
-) -> bool:
-    """Whether the rows with a rare value are alike in another column, in a way that its lookalike's are not."""
-    own, theirs = ((text[:, position] == one).arg_true().to_numpy() for one in (value, target))
-    others = [at for at in range(max(position - 25, 0), min(position + 25, text.width)) if at != position]
-    for other in others if len(own) > 1 else ():
-        found, counts = np.unique(bins(other)[own], return_counts=True)
-        shared = found[counts.argmax()]
-        if shared >= 0 and counts.max() >= 0.8 * len(own):
-            beside = (bins(other)[theirs] == shared).sum()
-            by_chance = ((beside + 0.2) / (len(theirs) + 1)) ** (counts.max() - 0.5)
-            # If nearly all other rows with that value hold the lookalike, it speaks for a typo, not against.
-            if by_chance * len(others) < 0.02 and beside < 0.75 * ((bins(other) == shared).sum() - counts.max()) + 2:
-                return True
-    return False
-
-
-def _learn_model(cleaner: TableCleaner, cells: Cells, labels: np.ndarray, rng: np.random.Generator) -> None:
-    for column, settled in zip(cleaner.columns, cells.settled, strict=True):
-        if isinstance(column, Labels):
-            column.levels = sorted({*column.levels} & {*settled.unique()})
-    encoded = encoding.encode(cleaner.columns, cells.settled)
-    if not encoded.size:
-        return
-    if cleaner.lexicons:
-        encoded[estimates.detached(cells)] = np.nan
-    tickets = np.where(np.isnan(labels), rng.random(len(labels)), -1)
-    chosen = np.argsort(tickets, kind="stable")[: min(MODEL_ROWS, max(MODEL_CELLS // encoded.shape[1], 2_000))]
-    cleaner.model = cleaner.settings.fit(encoded[chosen], encoding.layout_of(cleaner.columns), rng, labels[chosen])
-
-
-def _learn_error_mix(cleaner: TableCleaner, text: pl.DataFrame, rng: np.random.Generator) -> None:
-    cells, _ = cleaner.read(
-        text[np.sort(rng.permutation(len(text))[: max(TRIAL_CELLS // text.width, 500)])].get_columns()
-    )
-    verdict = cleaner.consult(cells)
-    learn_error_rates(cleaner.dependencies, cells, cleaner.doubt(verdict))
-    cleaner.slip_shares = slips.learn_shares(
-        [
-            estimates.suspects(cells, verdict, slot, position, np.flatnonzero(verdict.probability[:, slot] >= 0.5))
-            for slot, position in enumerate(encoding.modelled(cleaner.columns))
-            if cleaner.columns[position].size == 0
-        ]
-    )
+def _usual_state(column: Column, cells: pl.Series) -> tuple[float, float]:
+    """The share of blanks, and the share of values that differ from the commonest."""
+    counts = cells.filter(~column.is_missing(cells)).unique_counts().to_numpy()
+    return 1 - counts.sum() / len(cells), 1 - counts.max() / counts.sum() if len(counts) else 0.0

@@ -6,17 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from rapidfuzz.distance import OSA
 
 from unsmudge.columns.base import Column
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.moment_format import MomentFormat, parse, patterns_for
 from unsmudge.columns.quantity import Quantity
 from unsmudge.errors import UnsmudgeError
-from unsmudge.tables.claims import CERTAIN, hypotheses
-from unsmudge.tables.evidence.text.variants import fold
 
-CAUSE = "rule"
 EXAMPLES = '"zip -> city,state", "0 <= age <= 120" or "size in small,medium,large"'
 
 
@@ -37,32 +32,6 @@ class Limit:
         assert isinstance(column, Quantity)
         values = column.format.read(text)
         return (values < self.low) | (values > self.high)
-
-    def examine(self, cells: Cells) -> pl.DataFrame:
-        column, text = cells.columns[self.position], cells.text[self.position]
-        mended = cells.doubtful(self.position) & cells.settled[self.position].is_not_null().to_numpy()
-        rows = np.flatnonzero(
-            np.where(mended, self.broken_by(column, cells.settled[self.position]), self.broken_by(column, text))
-        )
-        values = text.gather(rows)
-        nearest = {value: self._nearest(value) for value in values.unique()} if not isinstance(column, Quantity) else {}
-        suggestions = pl.Series([nearest.get(value) for value in values], dtype=pl.String)
-        return hypotheses(
-            rows, self.position, suggestions, CERTAIN, CAUSE, f"breaks the rule {self.text}", suggestions.is_not_null()
-        )
-
-    def _nearest(self, value: str) -> str | None:
-        """The one allowed value that is written alike, or one slip away."""
-        own, *others = fold(pl.Series([value, *self.allowed]))
-        for reach in range(2 if len(own) >= 4 and not re.search(r"\d", own) else 1):
-            near = [
-                allowed
-                for allowed, other in zip(self.allowed, others, strict=True)
-                if OSA.distance(own, other) <= reach
-            ]
-            if near:
-                return near[0] if len(near) == 1 else None
-        return None
 
 
 @dataclass

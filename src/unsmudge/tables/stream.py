@@ -12,16 +12,17 @@ from unsmudge.files.tables.typed import from_text
 from unsmudge.findings import FINDING_PROBABILITY, Findings, Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
 from unsmudge.progress import track
-from unsmudge.tables import drivers, posterior
-from unsmudge.tables.cleaner import Judgement, TableCleaner
+from unsmudge.tables import drivers
+from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.excerpt import Excerpt
+from unsmudge.tables.judge import JUDGED, Judgement
 from unsmudge.tables.store import Store
 from unsmudge.tables.summary import Survey
 
 KEPT_CELLS = 10_000_000
 """Up to this size, every cell's probability is kept. Beyond it, they are worked out again if asked for."""
 _FOUND = pl.Schema(
-    {**posterior.JUDGED, "value": pl.String(), "line": pl.Int64(), "locked": pl.Boolean(), "missing": pl.Boolean()}
+    {**JUDGED, "value": pl.String(), "line": pl.Int64(), "locked": pl.Boolean(), "missing": pl.Boolean()}
 )
 
 
@@ -124,13 +125,7 @@ class TableScan:
                 for name in self.names
             ],
             "causes": counted(findings, "cause"),
-            "dependencies": [
-                *(
-                    f"{', '.join(own_names[at] for at in one.determinants)} -> {own_names[one.dependent]}"
-                    for one in cleaner.dependencies.found
-                ),
-                *(equation.describe(own_names) for equation in cleaner.equations),
-            ],
+            "dependencies": [relation for one in cleaner.evidence for relation in one.relations(own_names)],
             "duplicate_rows": self._survey.duplicates,
             "totals_row": self._survey.totals,
             "drift": drift,

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from unsmudge.files.tables.source import Source, distinct_names
+from unsmudge.tables.claims import NEW_VALUE
 from unsmudge.tables.cleaner import TableCleaner
-from unsmudge.tables.evidence.text import new_values
 
 MOST_HASHED = 10_000_000
 
@@ -50,7 +50,7 @@ class Survey:
             for name, values, blanks, variety in zip(names, self.values, self.blanks, self.cleaner.variety, strict=True)
             if len(values) == 1 and self.rows - blanks >= 10 and (1 - variety) ** (self.rows - blanks - 1) < 1e-4
         ]
-        new = findings.filter(cause=new_values.CAUSE).select("column", "value").unique(maintain_order=True).collect()
+        new = findings.filter(cause=NEW_VALUE).select("column", "value").unique(maintain_order=True).collect()
         known = {name.strip().casefold() for name in (*names, *self.cleaner.ignored)}
         return {
             "new_values": dict(new.group_by("column", maintain_order=True).agg(pl.col("value").head(20)).iter_rows()),

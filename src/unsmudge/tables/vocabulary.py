@@ -1,4 +1,4 @@
-"""The values that a column held at fitting, which is all that the channels know about it."""
+"""The values that a column held at fitting, which is all that evidence knows about it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +7,7 @@ import polars as pl
 
 from unsmudge.columns.base import Column, Hints
 from unsmudge.columns.quantity import Quantity
+from unsmudge.schema import PAIRS, Schema
 
 MOST_VALUES = 250_000
 COMMON_QUANTITIES = 1_000
@@ -52,3 +53,7 @@ class Vocabulary:
 
     def count_each(self, text: pl.Series) -> pl.Series:
         return text.to_frame("text").join(self.table, "text", "left", maintain_order="left")["count"].fill_null(0)
+
+
+_HINTS = Schema(Hints, "decimal day_order likely_decimal likely_day_order")
+VOCABULARY = Schema(Vocabulary, "counts cells closed hints", given="column", counts=PAIRS, hints=_HINTS)

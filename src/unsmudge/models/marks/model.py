@@ -1,6 +1,6 @@
 """The default image model: finds recurring marks and scattered noise, and repairs only their pixels."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from unsmudge.models.marks.inpainting import Inpainter
 from unsmudge.models.marks.mark import Mark
 from unsmudge.models.marks.speckle import Speckle
 from unsmudge.models.marks.trial import Trial
+from unsmudge.schema import Schema, each
 
 MOST_DOUBTS = 8
 
@@ -46,29 +47,19 @@ class MarkModel:
         found, clean = discovery.marks, discovery.unmarked()
         if len(clean) < len(images) // 10:
             clean = np.arange(len(images))
-        holes = [mask_of(each.mark.pixels[each.mark.opaque], size) for each in found if each.mark.opaque.any()]
+        holes = [mask_of(one.mark.pixels[one.mark.opaque], size) for one in found if one.mark.opaque.any()]
         few = int(np.clip(10_000_000 // images[0].size, 4, 64))
         return Marks(
-            [each.mark for each in found],
-            [discovery.trial.calibrated(each, discovery.unmarked()) for each in found],
-            [Artefacts.measure(each.mark, images[each.carriers[:few]], images[clean[:few]]) for each in found],
-            [each.detector for each in sorted(discovery.doubtful, key=lambda each: -len(each.carriers))[:MOST_DOUBTS]],
+            [one.mark for one in found],
+            [discovery.trial.calibrated(one, discovery.unmarked()) for one in found],
+            [Artefacts.measure(one.mark, images[one.carriers[:few]], images[clean[:few]]) for one in found],
+            [one.detector for one in sorted(discovery.doubtful, key=lambda one: -len(one.carriers))[:MOST_DOUBTS]],
             speckle,
             Inpainter.fit(images, clean, holes, self.width, self.steps, self.learning_rate, rng),
         )
 
     def restore(self, state: dict[str, Any]) -> "Marks":
-        def detectors(key: str) -> list[Detector]:
-            return [Detector(**each | {"probe": Mark(**each["probe"])}) for each in state[key]]
-
-        return Marks(
-            [Mark(**each) for each in state["marks"]],
-            detectors("detectors"),
-            [each and Artefacts(**each) for each in state["artefacts"]],
-            detectors("doubtful"),
-            state["speckle"] and Speckle(**state["speckle"]),
-            Inpainter(**state["inpainter"]),
-        )
+        return _MARKS.load(state)
 
 
 @dataclass(frozen=True)
@@ -139,7 +130,7 @@ class Marks:
         return chances
 
     def state(self) -> dict[str, Any]:
-        return asdict(self)
+        return _MARKS.dump(self)
 
     @property
     def _size(self) -> tuple[int, ...]:
@@ -173,3 +164,17 @@ class Marks:
             f"at x {columns.min()}-{columns.max()} and y {lines.min()}-{lines.max()}",
             picture=picture,
         )
+
+
+_MARK = Schema(Mark, "pixels opacity ink exact")
+_DETECTOR = Schema(Detector, "probe inner outer usual_step tolerance coefficients doubted_from", probe=_MARK)
+_MARKS = Schema(
+    Marks,
+    "marks detectors artefacts doubtful speckle inpainter",
+    marks=each(_MARK),
+    detectors=each(_DETECTOR),
+    artefacts=each(Schema(Artefacts, "top left grain fringe")),
+    doubtful=each(_DETECTOR),
+    speckle=Schema(Speckle, "ratio prior"),
+    inpainter=Schema(Inpainter, "mean deviation weights trust"),
+)

@@ -1,6 +1,6 @@
 """Judges each cell with itself hidden, so that it can't vouch for itself, and finds its replacement."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import logit, softmax
 
 from unsmudge.models import devices
+from unsmudge.models.core.blame import share_blame
 from unsmudge.models.core.layers import Weights
 from unsmudge.models.core.tabular import WORTH_A_LOOK, Verdict
 from unsmudge.models.core.training import in_chunks
@@ -18,6 +19,7 @@ from unsmudge.models.masked.cells import Encoded, NumberScale, encode
 from unsmudge.models.masked.error_rates import ErrorRates
 from unsmudge.models.masked.neighbours import Neighbours
 from unsmudge.models.masked.warp import Warp
+from unsmudge.schema import Schema, each
 
 MOST_SUSPECTS = 5
 SUSPECT_ODDS = 0.25
@@ -92,14 +94,7 @@ class FittedMaskedVAE:
         return chances
 
     def state(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "FittedMaskedVAE":
-        scales = [NumberScale(**scale | {"warp": Warp(**scale["warp"])}) for scale in state["scales"]]
-        neighbours = state["neighbours"] and Neighbours(**state["neighbours"])
-        restored: dict[str, Any] = {"scales": scales, "rates": ErrorRates(**state["rates"]), "neighbours": neighbours}
-        return cls(**state | restored)
+        return FITTED.dump(self)
 
     @cached_property
     def _blocks(self) -> tuple[network.Block, ...]:
@@ -165,10 +160,10 @@ class FittedMaskedVAE:
         for rows, suspects, rivals, _ in rounds:
             rivals *= visible[rows]
             ratios[rows, suspects] += rivals.sum(1)
-        per_ratio = self.rates.probability(ratios) * encoded.present / ratios
-        probability, as_rival = own * per_ratio, np.zeros_like(own)
+        in_error = self.rates.probability(ratios) * encoded.present
+        probability, as_rival = share_blame(in_error, own, ratios), np.zeros_like(own)
         for rows, suspects, rivals, rival_outputs in rounds:
-            blame = rivals * per_ratio[rows, suspects, None]
+            blame = share_blame(in_error[rows, suspects, None], rivals, ratios[rows, suspects, None])
             as_rival[rows] += blame
             for block, output, rival_output in zip(self._blocks, outputs, rival_outputs, strict=True):
                 case, column = np.nonzero((blame > probability[rows])[:, block.columns])
@@ -206,3 +201,13 @@ class FittedMaskedVAE:
                     chances = nearest.refine(column, chances)
                 others = np.arange(self.sizes[column]) != cells[rows, column, None]
                 verdict.estimate[rows, column] = (chances * others).argmax(1)
+
+
+_SCALE = Schema(NumberScale, "warp span noise_shares", warp=Schema(Warp, "knots scores centre deviation step"))
+FITTED = Schema(
+    FittedMaskedVAE,
+    "sizes order weights scales rates neighbours groups",
+    scales=each(_SCALE),
+    rates=Schema(ErrorRates, "careless_share careful_rate careless_rate"),
+    neighbours=Schema(Neighbours, "rows centres spreads reach softness"),
+)

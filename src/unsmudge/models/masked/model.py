@@ -20,7 +20,7 @@ from unsmudge.models.core.training import shuffled_batches, train
 from unsmudge.models.masked import network
 from unsmudge.models.masked.cells import NumberScale, encode
 from unsmudge.models.masked.error_rates import ErrorRates
-from unsmudge.models.masked.judge import FittedMaskedVAE, evidence_ratio
+from unsmudge.models.masked.judge import FITTED, FittedMaskedVAE, evidence_ratio
 from unsmudge.models.masked.neighbours import Neighbours
 from unsmudge.models.masked.screen import LEAST_ROWS, column_groups
 
@@ -112,7 +112,7 @@ class MaskedVAE:
         return (self.kl_weight * likelihoods.gaussian_kl(mean, log_variance).sum() - fit) / len(shown), log_clean
 
     def restore(self, layout: Layout, state: dict[str, Any]) -> FittedMaskedVAE:
-        return FittedMaskedVAE.from_state(state)
+        return FITTED.load(state)
 
 
 def _shares(codes: np.ndarray, size: int) -> np.ndarray:

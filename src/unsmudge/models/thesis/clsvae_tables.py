@@ -11,7 +11,7 @@ from unsmudge.models.core.layers import Weights, mlp
 from unsmudge.models.core.tabular import Layout
 from unsmudge.models.devices import compiled
 from unsmudge.models.thesis import clsvae, rvae
-from unsmudge.models.thesis.table_vae import Columns, FittedTableVAE, Rows, Scores, ThesisModel
+from unsmudge.models.thesis.table_vae import Columns, FittedTableVAE, Observed, Scores, ThesisModel
 
 CLEAN_SHARE_OF_A_DIRTY_ROW = 0.7
 OUTLIER_DEVIATION = 2.0
@@ -33,7 +33,7 @@ class TableCLSVAE(clsvae.CLSVAE, ThesisModel):
         trusted = {int(row): bool(labels[row]) for row in np.flatnonzero(~np.isnan(labels))}
         return FittedTableVAE(self, columns, self.learn(columns.observation, flat, trusted, int(rng.integers(2**32))))
 
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores:
+    def score(self, columns: Columns, weights: Weights, rows: Observed) -> Scores:
         """A cell is wrong if its row is dirty and it doesn't fit the row's repair, which is judged as in RVAE."""
         clean, dirty = (clsvae.encode(weights, part, columns.one_hot(rows))[0] for part in ("clean", "dirty"))
         row_logit = clsvae.clean_logit(weights, clean, dirty)
@@ -46,5 +46,5 @@ class TableCLSVAE(clsvae.CLSVAE, ThesisModel):
         log_odds = -jnp.logaddexp(jnp.logaddexp(for_row, cell_logit), for_row + cell_logit)
         return log_odds, -jax.nn.log_sigmoid(row_logit), repair
 
-    def code(self, columns: Columns, weights: Weights, rows: Rows) -> Array:
+    def code(self, columns: Columns, weights: Weights, rows: Observed) -> Array:
         return clsvae.encode(weights, "clean", columns.one_hot(rows))[0]

@@ -12,8 +12,8 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.models.core.layers import Weights, mlp, new_mlp
 from unsmudge.models.thesis.table_vae import (
     Columns,
+    Observed,
     Prediction,
-    Rows,
     Scores,
     TableNetwork,
     embedded,
@@ -49,20 +49,20 @@ class CondPred(TableNetwork):
         stacked = {name: np.stack([one[name] for one in each]) for name in each[0]}
         return stacked | {"log_variance": np.zeros(len(columns.means), np.float32)}
 
-    def predict(self, columns: Columns, weights: Weights, rows: Rows) -> Prediction:
+    def predict(self, columns: Columns, weights: Weights, rows: Observed) -> Prediction:
         def from_the_others(own: Weights, others: Array) -> Array:
-            return mlp(own, "predictor", embedded(own, Rows(rows.values, rows.present & others)))
+            return mlp(own, "predictor", embedded(own, Observed(rows.values, rows.present & others)))
 
         stacked = {name: array for name, array in weights.items() if name != "log_variance"}
         outputs = jax.vmap(from_the_others, out_axes=1)(stacked, ~jnp.eye(len(columns.layout.sizes), dtype=bool))
         return columns.prediction(outputs[:, columns.owners, columns.slots], weights["log_variance"])
 
-    def loss(self, columns: Columns, weights: Weights, rows: Rows, noise: Array) -> Array:
+    def loss(self, columns: Columns, weights: Weights, rows: Observed, noise: Array) -> Array:
         """The negative log pseudo-likelihood."""
         return -self.predict(columns, weights, rows).log_likelihood(rows).sum(1)
 
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores:
+    def score(self, columns: Columns, weights: Weights, rows: Observed) -> Scores:
         return likelihood_scores(columns, rows, self.predict(columns, weights, rows))
 
-    def code(self, columns: Columns, weights: Weights, rows: Rows) -> Array:
+    def code(self, columns: Columns, weights: Weights, rows: Observed) -> Array:
         raise UnsmudgeError("Model condpred has no latent code. Embed with any other model, such as auto or rvae.")

@@ -16,7 +16,7 @@ from unsmudge.models.core.layers import Weights, mlp, new_mlp
 from unsmudge.models.core.tabular import Layout
 from unsmudge.models.core.training import shuffled_batches, train
 from unsmudge.models.devices import compiled
-from unsmudge.models.thesis.table_vae import Columns, FittedTableVAE, Rows, Scores, ThesisModel
+from unsmudge.models.thesis.table_vae import Columns, FittedTableVAE, Observed, Scores, ThesisModel
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class DeepRPCA(ThesisModel):
         note = partial(_note_latest, redrawn)
         return FittedTableVAE(self, columns, train(weights, loss, batches(), optimiser, self.rounds * steps, note))
 
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores:
+    def score(self, columns: Columns, weights: Weights, rows: Observed) -> Scores:
         """Eqs. 2.20 and 2.21. A cell's squared error stands for its odds, so that an error of 1 is a finding."""
         flat = columns.one_hot(rows)
         output = _autoencode(weights, flat)
@@ -81,7 +81,7 @@ class DeepRPCA(ThesisModel):
         cells = jax.ops.segment_sum(squares.T, columns.owners, rows.values.shape[1]).T
         return jnp.log(cells), jnp.sqrt(cells.sum(1)), columns.prediction(output, jnp.zeros(len(columns.means)))
 
-    def code(self, columns: Columns, weights: Weights, rows: Rows) -> Array:
+    def code(self, columns: Columns, weights: Weights, rows: Observed) -> Array:
         return mlp(weights, "encoder", jnp.nan_to_num(columns.one_hot(rows)))
 
 

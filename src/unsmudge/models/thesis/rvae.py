@@ -12,13 +12,13 @@ from unsmudge.models.core import likelihoods
 from unsmudge.models.core.checks import check_chance, check_choice, check_positive
 from unsmudge.models.core.layers import Weights
 from unsmudge.models.thesis import pseudo_gibbs
-from unsmudge.models.thesis.table_vae import Columns, Prediction, Rows, Scores, TableVAE, likelihood_scores
+from unsmudge.models.thesis.table_vae import Columns, Observed, Prediction, Scores, TableVAE, likelihood_scores
 
 LEAST_PI = 1e-6
 """In a row's score. Without a floor, one true extreme outranks a row with several errors."""
 
 
-def log_outlier(columns: Columns, rows: Rows, deviation: float) -> Array:
+def log_outlier(columns: Columns, rows: Observed, deviation: float) -> Array:
     """A broad Gaussian for numbers and a uniform distribution for categories (eqs. 3.8 and 3.9)."""
     numbers = likelihoods.gaussian(rows.values[:, : len(columns.means)], 0.0, 2 * math.log(deviation))
     categories = jnp.broadcast_to(-np.log(columns.sizes), (len(numbers), len(columns.sizes)))
@@ -41,7 +41,7 @@ def best_bound(clean: Array, outlier: Array, alpha: float) -> Array:
     return mixture_bound(clean, outlier, jax.lax.stop_gradient(clean_logit(clean, outlier, alpha)), alpha)
 
 
-def pi_scores(logit: Array, rows: Rows, prediction: Prediction) -> Scores:
+def pi_scores(logit: Array, rows: Observed, prediction: Prediction) -> Scores:
     """Eq. 3.13."""
     return -logit, -(jnp.maximum(jax.nn.log_sigmoid(logit), math.log(LEAST_PI)) * rows.present).sum(1), prediction
 
@@ -73,11 +73,11 @@ class RVAE(RobustVAE):
         check_choice(self, "inference", "map", "one-stage", "two-stage")
         check_positive(self, "gibbs_steps")
 
-    def loss(self, columns: Columns, weights: Weights, rows: Rows, noise: Array) -> Array:
+    def loss(self, columns: Columns, weights: Weights, rows: Observed, noise: Array) -> Array:
         clean, divergence = self.elbo_terms(columns, weights, rows, noise)
         return divergence - best_bound(clean, log_outlier(columns, rows, self.outlier_deviation), self.alpha).sum(1)
 
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores:
+    def score(self, columns: Columns, weights: Weights, rows: Observed) -> Scores:
         if self.inference == "map":
             prediction = self.decode(columns, weights, self.code(columns, weights, rows))
         else:

@@ -7,7 +7,7 @@ from jax import Array
 
 from unsmudge.models.core.layers import Weights, mlp, new_mlp
 from unsmudge.models.thesis.rvae import RobustVAE, log_outlier, mixture_bound, pi_scores
-from unsmudge.models.thesis.table_vae import Columns, Rows, Scores, embedded, likelihood_scores
+from unsmudge.models.thesis.table_vae import Columns, Observed, Scores, embedded, likelihood_scores
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,13 @@ class RVAEAVI(RobustVAE):
         sizes = [columns.inputs(self.embedding), self.hidden, len(columns.layout.sizes)]
         return super().new_weights(rng, columns) | new_mlp(rng, "pi", sizes)
 
-    def loss(self, columns: Columns, weights: Weights, rows: Rows, noise: Array) -> Array:
+    def loss(self, columns: Columns, weights: Weights, rows: Observed, noise: Array) -> Array:
         clean, divergence = self.elbo_terms(columns, weights, rows, noise)
         outlier = log_outlier(columns, rows, self.outlier_deviation)
         bound = mixture_bound(clean, outlier, mlp(weights, "pi", embedded(weights, rows)), self.alpha)
         return divergence - (bound * rows.present).sum(1)
 
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores:
+    def score(self, columns: Columns, weights: Weights, rows: Observed) -> Scores:
         prediction = self.decode(columns, weights, self.code(columns, weights, rows))
         if self.scoring == "likelihood":
             return likelihood_scores(columns, rows, prediction)

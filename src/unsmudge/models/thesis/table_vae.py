@@ -28,7 +28,7 @@ EVEN_ERROR_WIDTH = 10.0
 EVEN_ERROR_ODDS = 0.05 / 0.95
 
 
-class Rows(NamedTuple):
+class Observed(NamedTuple):
     """Standardised numbers, then category codes. Missing cells hold 0."""
 
     values: Any
@@ -42,7 +42,7 @@ class Prediction(NamedTuple):
     log_variance: Array
     logits: Array
 
-    def log_likelihood(self, rows: Rows) -> Array:
+    def log_likelihood(self, rows: Observed) -> Array:
         numbers, codes = jnp.split(rows.values, [self.means.shape[1]], 1)
         parts = [
             likelihoods.gaussian(numbers, self.means, self.log_variance),
@@ -96,17 +96,17 @@ class Columns:
         """How many numbers `embedded` gives for a row."""
         return len(self.means) + embedding * len(self.sizes)
 
-    def one_hot(self, rows: Rows) -> Array:
+    def one_hot(self, rows: Observed) -> Array:
         """Numbers, then a slice of zeros and a one for each category; NaN throughout a missing cell."""
         values = rows.values[:, self.owners]
         flat = jnp.where(self.owners < len(self.means), values, values == self.slots)
         return jnp.where(rows.present[:, self.owners], flat, jnp.nan)
 
-    def rows(self, cells: np.ndarray) -> Rows:
+    def rows(self, cells: np.ndarray) -> Observed:
         with np.errstate(over="ignore"):
             numbers = ((cells[:, self.layout.numbers] - self.means) / self.deviations).clip(-FAR, FAR)
         values = np.concatenate([numbers, cells[:, self.layout.categories]], 1).astype(np.float32)
-        return Rows(np.nan_to_num(values), ~np.isnan(values))
+        return Observed(np.nan_to_num(values), ~np.isnan(values))
 
     def prediction(self, outputs: Array, log_variance: Array) -> Prediction:
         """Split a network's flat outputs among the columns."""
@@ -132,7 +132,7 @@ Scores = tuple[Array, Array, Prediction]
 """Each cell's log odds of being wrong, each row's score, and the distribution to repair from."""
 
 
-def likelihood_scores(columns: Columns, rows: Rows, prediction: Prediction) -> Scores:
+def likelihood_scores(columns: Columns, rows: Observed, prediction: Prediction) -> Scores:
     """The negative log-likelihood (eq. 3.12).
 
     For a cell it becomes log odds against errors that are spread evenly, which shifts it by one amount a column.
@@ -147,7 +147,7 @@ def new_embeddings(rng: np.random.Generator, columns: Columns, size: int) -> Wei
     return {"embeddings": table / np.linalg.norm(table, axis=-1, keepdims=True)}
 
 
-def embedded(weights: Weights, rows: Rows) -> Array:
+def embedded(weights: Weights, rows: Observed) -> Array:
     """Numbers beside each category's embedding, whose norm is at most 1. Missing cells give zeros."""
     table = weights["embeddings"]
     count = rows.values.shape[1] - len(table)
@@ -161,10 +161,10 @@ class ThesisModel(ABC):
     """What a fitted model needs from its settings."""
 
     @abstractmethod
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores: ...
+    def score(self, columns: Columns, weights: Weights, rows: Observed) -> Scores: ...
 
     @abstractmethod
-    def code(self, columns: Columns, weights: Weights, rows: Rows) -> Array: ...
+    def code(self, columns: Columns, weights: Weights, rows: Observed) -> Array: ...
 
     def restore(self, layout: Layout, state: dict[str, Any]) -> "FittedTableVAE":
         return FittedTableVAE(self, Columns(layout, state["means"], state["deviations"]), state["weights"])
@@ -187,7 +187,7 @@ class TableNetwork(ThesisModel):
     def new_weights(self, rng: np.random.Generator, columns: Columns) -> Weights: ...
 
     @abstractmethod
-    def loss(self, columns: Columns, weights: Weights, rows: Rows, noise: Array) -> Array:
+    def loss(self, columns: Columns, weights: Weights, rows: Observed, noise: Array) -> Array:
         """Of each row, given `noise_size` standard normal numbers for it."""
 
     @property
@@ -198,11 +198,14 @@ class TableNetwork(ThesisModel):
         columns = Columns.fit(cells, layout)
         rows, size = columns.rows(cells), min(self.batch_size, len(cells))
 
-        def batches() -> Iterator[tuple[Rows, np.ndarray]]:
+        def batches() -> Iterator[tuple[Observed, np.ndarray]]:
             for chosen in shuffled_batches(rng, len(cells), size):
-                yield Rows(*(part[chosen] for part in rows)), rng.standard_normal((size, self.noise_size), np.float32)
+                yield (
+                    Observed(*(part[chosen] for part in rows)),
+                    rng.standard_normal((size, self.noise_size), np.float32),
+                )
 
-        def loss(weights: Weights, batch: tuple[Rows, Array]) -> tuple[Array, None]:
+        def loss(weights: Weights, batch: tuple[Observed, Array]) -> tuple[Array, None]:
             return self.loss(columns, weights, *batch).mean(), None
 
         optimiser, steps = penalised_adam(self.learning_rate, self.l2, size), self.epochs * -(-len(cells) // size)
@@ -228,17 +231,17 @@ class TableVAE(TableNetwork):
             | {"log_variance": np.zeros(len(columns.means), np.float32)}
         )
 
-    def encode(self, weights: Weights, rows: Rows) -> tuple[Array, Array]:
+    def encode(self, weights: Weights, rows: Observed) -> tuple[Array, Array]:
         mean, log_variance = jnp.split(mlp(weights, "encoder", embedded(weights, rows)), 2, -1)
         return mean, log_variance.clip(-20, 10)
 
-    def code(self, columns: Columns, weights: Weights, rows: Rows) -> Array:
+    def code(self, columns: Columns, weights: Weights, rows: Observed) -> Array:
         return self.encode(weights, rows)[0]
 
     def decode(self, columns: Columns, weights: Weights, code: Array) -> Prediction:
         return columns.prediction(mlp(weights, "decoder", code), weights["log_variance"])
 
-    def elbo_terms(self, columns: Columns, weights: Weights, rows: Rows, noise: Array) -> tuple[Array, Array]:
+    def elbo_terms(self, columns: Columns, weights: Weights, rows: Observed, noise: Array) -> tuple[Array, Array]:
         """Each cell's log-likelihood under one draw of the code, and each row's KL term."""
         mean, log_variance = self.encode(weights, rows)
         prediction = self.decode(columns, weights, likelihoods.sample_gaussian(mean, log_variance, noise))
@@ -263,7 +266,7 @@ class FittedTableVAE:
     def embed(self, cells: np.ndarray) -> np.ndarray:
         code = compiled(partial(self.model.code, self.columns))
         return in_chunks(
-            lambda *rows: code(self.weights, Rows(*rows)), devices.rows_a_call(512), *self.columns.rows(cells)
+            lambda *rows: code(self.weights, Observed(*rows)), devices.rows_a_call(512), *self.columns.rows(cells)
         )
 
     def state(self) -> dict[str, Any]:
@@ -272,7 +275,7 @@ class FittedTableVAE:
     @cached_property
     def _score(self) -> Callable[[np.ndarray, np.ndarray], Any]:
         def score(weights: Weights, values: Array, present: Array) -> Scores:
-            log_odds, row_score, prediction = self.model.score(self.columns, weights, Rows(values, present))
+            log_odds, row_score, prediction = self.model.score(self.columns, weights, Observed(values, present))
             each_row = jnp.broadcast_to(prediction.log_variance, prediction.means.shape)
             return log_odds, row_score, prediction._replace(log_variance=each_row)
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from jax import Array
 
 from unsmudge.models.core.layers import Weights
-from unsmudge.models.thesis.table_vae import Columns, Rows, Scores, TableVAE, likelihood_scores
+from unsmudge.models.thesis.table_vae import Columns, Observed, Scores, TableVAE, likelihood_scores
 
 
 @dataclass(frozen=True)
 class VAE(TableVAE):
-    def loss(self, columns: Columns, weights: Weights, rows: Rows, noise: Array) -> Array:
+    def loss(self, columns: Columns, weights: Weights, rows: Observed, noise: Array) -> Array:
         """The negative ELBO (eq. 2.6)."""
         likelihood, divergence = self.elbo_terms(columns, weights, rows, noise)
         return divergence - likelihood.sum(1)
 
-    def score(self, columns: Columns, weights: Weights, rows: Rows) -> Scores:
+    def score(self, columns: Columns, weights: Weights, rows: Observed) -> Scores:
         return likelihood_scores(columns, rows, self.decode(columns, weights, self.code(columns, weights, rows)))
 
 

@@ -1,7 +1,7 @@
 """Shared by the models that read an image as one flat row, and repair it by drawing it afresh."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.models.core.imagery import Cause, ImageSample
 from unsmudge.models.core.layers import Weights
 from unsmudge.models.core.observation import Observation
+from unsmudge.schema import Schema
 
 MOST_VALUES = 128 * 128 * 3
 """These models have hundreds of weights for each value of an image."""
@@ -39,7 +40,7 @@ class WholeImageModel(ABC):
         return Redrawing(self, coding, self.learn(coding.observation, coding.rows(images), sample.labels, seed))
 
     def restore(self, state: dict[str, Any]) -> "Redrawing":
-        return Redrawing(self, Coding(**state["coding"]), state["weights"])
+        return Redrawing(self, _CODING.load(state["coding"]), state["weights"])
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,11 @@ class Redrawing:
         return np.zeros((len(images), 0))
 
     def state(self) -> dict[str, Any]:
-        return {"coding": asdict(self.coding), "weights": self.weights}
+        return {"coding": _CODING.dump(self.coding), "weights": self.weights}
 
     def _judge(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         odds, codes, repair = self.model.judge(self.coding.observation, self.weights, self.coding.rows(images))
         return odds, codes, self.coding.images(repair, images.shape)
+
+
+_CODING = Schema(Coding, "size binary mean deviation")

@@ -4,6 +4,7 @@ A network learns a recurring fault as normal, so these are found first and kept 
 the labelled dirty rows. It is kept if that makes them look far more like the rest, and the labelled clean rows less.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -12,11 +13,14 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtrc, logsumexp
 
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.claims import gathered, hypotheses
-from unsmudge.tables.evidence.network.slips import SLIPS
+from unsmudge.schema import Schema, each
+from unsmudge.tables.claims import Claims, about, gathered
+from unsmudge.tables.evidence.base import Evidence, Lesson
+from unsmudge.tables.rows import Rows
+from unsmudge.tables.slips import SLIPS
+from unsmudge.tables.vocabulary import Vocabulary
 
 CAUSE = "recurring fault"
 MOST_COLUMNS = 40
@@ -42,7 +46,9 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Faults:
+class Faults(Evidence):
+    name = "faults"
+    settles = True
     found: list[Fault]
     numbers: list[int]
     """The columns whose clean rows `centre` and `whitening` describe, on axes logarithmic beyond `scales`."""
@@ -51,8 +57,10 @@ class Faults:
     whitening: np.ndarray
 
     @classmethod
-    def fit(cls, cells: Cells, labels: np.ndarray) -> "Faults":
-        """`labels` are 1 for dirty rows, 0 for clean ones and NaN for the rest."""
+    def fit(cls, lesson: Lesson) -> "Faults | None":
+        cells, labels = lesson.rows, lesson.labels
+        if not lesson.assisted or (labels == 1).sum() < 2:
+            return None
         numbers = [
             at
             for at, column in enumerate(cells.columns)
@@ -68,9 +76,9 @@ class Faults:
             faults = faults._described(values, _core(faults._axis(values), clean, faults._chances(cells)[:, 0] > 0.5))
             while len(faults.found) < MOST_FAULTS and (fault := faults._best_candidate(cells, clean, dirty)):
                 faults = replace(faults, found=[*faults.found, fault])._refined(cells, labels)
-        return faults._refined(cells, labels)
+        return faults._refined(cells, labels) if faults.found else None
 
-    def examine(self, cells: Cells) -> pl.DataFrame:
+    def claims(self, cells: Rows, earlier: Claims) -> Claims:
         weights, parts = self._log_weights(cells), []
         odds = np.exp((weights - weights[:, :1]).clip(max=25))
         for at, fault in enumerate(self.found, start=1):
@@ -87,12 +95,15 @@ class Faults:
                 if mended is not None and isinstance(column, Quantity):
                     suggestion = column.write(column.snap(mended[:, self.numbers.index(position)]))
                 why = f"{how}, as in rows labelled dirty and {fault.share:.0%} of all rows"
-                parts.append(hypotheses(rows, position, suggestion, own[rows], CAUSE, why, False))
-        return gathered(parts)
+                parts.append(about(rows, position, suggestion, own[rows], CAUSE, why, False))
+        return Claims(gathered(parts))
+
+    def state(self) -> dict[str, Any]:
+        return _SCHEMA.dump(self)
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Faults":
-        return replace(cls(**state), found=[Fault(**fault) for fault in state["found"]])
+    def restore(cls, state: dict[str, Any], vocabularies: Sequence[Vocabulary], settings: Any) -> "Faults":
+        return _SCHEMA.load(state)
 
     def _axis(self, values: np.ndarray) -> np.ndarray:
         return np.arcsinh(values / self.scales)
@@ -123,10 +134,10 @@ class Faults:
         )
         return np.where(np.isnan(values[:, [self.numbers.index(at) for at in fault.positions]]).any(1), -np.inf, ratio)
 
-    def _log_weights(self, cells: Cells) -> np.ndarray:
+    def _log_weights(self, cells: Rows) -> np.ndarray:
         """For each row: of its being clean, and then of its having each fault."""
         values = _values(cells, self.numbers)
-        weights = [np.full(cells.rows, np.log(max(1 - sum(fault.share for fault in self.found), 0.1)))]
+        weights = [np.full(cells.count, np.log(max(1 - sum(fault.share for fault in self.found), 0.1)))]
         for fault in self.found:
             ratio = (
                 np.where(_holds(cells, fault), -np.log(fault.by_chance), -np.inf)
@@ -136,11 +147,11 @@ class Faults:
             weights.append(np.log(fault.share) + ratio)
         return np.column_stack(weights)
 
-    def _chances(self, cells: Cells) -> np.ndarray:
+    def _chances(self, cells: Rows) -> np.ndarray:
         weights = self._log_weights(cells)
         return np.exp(weights - logsumexp(weights, axis=1, keepdims=True))
 
-    def _refined(self, cells: Cells, labels: np.ndarray) -> "Faults":
+    def _refined(self, cells: Rows, labels: np.ndarray) -> "Faults":
         """Expectation maximisation of each fault's share, and of what clean rows look like."""
         faults = self
         for _ in range(4 if self.found else 0):
@@ -161,7 +172,7 @@ class Faults:
                 faults = faults._described(values, chances[:, 0] * (typical | (not unexplained)) + 1e-12)
         return faults
 
-    def _best_candidate(self, cells: Cells, clean: np.ndarray, dirty: np.ndarray) -> Fault | None:
+    def _best_candidate(self, cells: Rows, clean: np.ndarray, dirty: np.ndarray) -> Fault | None:
         values = _values(cells, self.numbers)
         unexplained = dirty[self._chances(cells)[dirty, 0] > 0.5]
         candidates = [Fault(list(pair)) for pair in combinations(self.numbers, 2)]
@@ -184,8 +195,12 @@ class Faults:
         return best if best and evidence(best) >= LEAST_EVIDENCE else None
 
 
-def _values(cells: Cells, positions: list[int]) -> np.ndarray:
-    return np.array([cells.values(at) for at in positions]).reshape(-1, cells.rows).T.clip(-1e100, 1e100)
+_FAULT = Schema(Fault, "positions keys factor offset share by_chance")
+_SCHEMA = Schema(Faults, "found numbers scales centre whitening", found=each(_FAULT))
+
+
+def _values(cells: Rows, positions: list[int]) -> np.ndarray:
+    return np.array([cells.values(at) for at in positions]).reshape(-1, cells.count).T.clip(-1e100, 1e100)
 
 
 def _core(axis: np.ndarray, clean: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -196,12 +211,12 @@ def _core(axis: np.ndarray, clean: np.ndarray, usable: np.ndarray) -> np.ndarray
     return (usable & (distance <= np.quantile(distance, CORE))) + 1e-12
 
 
-def _holds(cells: Cells, fault: Fault) -> np.ndarray:
+def _holds(cells: Rows, fault: Fault) -> np.ndarray:
     pairs = zip(fault.positions, fault.keys or (), strict=True)
     return np.all([(cells.keys(position) == key).fill_null(False).to_numpy() for position, key in pairs], 0)
 
 
-def _stuck(cells: Cells, clean: np.ndarray, dirty: np.ndarray) -> list[Fault]:
+def _stuck(cells: Rows, clean: np.ndarray, dirty: np.ndarray) -> list[Fault]:
     """Values that several dirty rows share, and that occur together far more often than chance allows."""
     shared: dict[tuple[int, str], np.ndarray] = {}
     for position in range(len(cells.columns)):
@@ -230,7 +245,7 @@ def _stuck(cells: Cells, clean: np.ndarray, dirty: np.ndarray) -> list[Fault]:
 
     found: list[Fault] = []
     groups = [(cell,) for cell in ranked] + [pair for pair in combinations(ranked, 2) if pair[0][0] != pair[1][0]]
-    explained = np.zeros(cells.rows, bool)
+    explained = np.zeros(cells.count, bool)
     for evidence, fault, together in sorted(map(candidate, groups), key=lambda scored: -scored[0]):
         fresh = (together & ~explained)[dirty].sum() >= 2 and len(found) < MOST_FAULTS
         if evidence >= LEAST_EVIDENCE and fresh and _stands_out(cells, fault, together):
@@ -243,7 +258,7 @@ def _stuck(cells: Cells, clean: np.ndarray, dirty: np.ndarray) -> list[Fault]:
     return found
 
 
-def _stands_out(cells: Cells, fault: Fault, together: np.ndarray) -> bool:
+def _stands_out(cells: Rows, fault: Fault, together: np.ndarray) -> bool:
     """Whether these values are far commoner than any others. A product and its price go together, but so do all."""
     others = pl.DataFrame([cells.keys(at).alias(str(at)) for at in fault.positions]).filter(~together).drop_nulls()
     return len(fault.positions) == 1 or together.sum() >= 2 * others.group_by(pl.all()).len()["len"].to_numpy().max(
@@ -251,7 +266,7 @@ def _stands_out(cells: Cells, fault: Fault, together: np.ndarray) -> bool:
     )
 
 
-def _neighbourly_share(cells: Cells, position: int, key: str) -> float:
+def _neighbourly_share(cells: Rows, position: int, key: str) -> float:
     """How common a number would be if it were no more common than those next to it; 1 for anything else."""
     column = cells.columns[position]
     if not isinstance(column, Quantity) or column.levels or not key[-1].isdigit() or key in column.codes:
@@ -259,4 +274,4 @@ def _neighbourly_share(cells: Cells, position: int, key: str) -> float:
     values, counts = np.unique(cells.values(position)[~np.isnan(cells.values(position))], return_counts=True)
     at = int(np.searchsorted(values, pl.Series([key]).cast(pl.Float64, strict=False).fill_null(0)[0]))
     near = np.r_[counts[max(at - 5, 0) : at], counts[at + 1 : at + 6], 1]
-    return float(np.quantile(near, 0.8) / cells.rows)
+    return float(np.quantile(near, 0.8) / cells.count)

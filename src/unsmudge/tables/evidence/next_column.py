@@ -1,17 +1,42 @@
 """A name that ended up in the column next door: run together with its neighbour, or swapped with it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from unsmudge.columns.labels import Labels
-from unsmudge.tables.claims import CERTAIN, hypotheses
+from unsmudge.tables.claims import CERTAIN, Claims, about, gathered
+from unsmudge.tables.evidence.base import Evidence, Lesson
+from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import ESTABLISHED, Vocabulary
 
 CAUSE = "next column"
 Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class NextColumn(Evidence):
+    name = "next column"
+    settles = True
+    spills: list[Pair]
+
+    @classmethod
+    def fit(cls, lesson: Lesson) -> Self | None:
+        return cls(find_spills(lesson.rows.text, lesson.rows.vocabularies)) if lesson.assisted else None
+
+    def claims(self, rows: Rows, earlier: Claims) -> Claims:
+        return Claims(gathered(spills(rows.text, rows.vocabularies, self.spills) + swaps(rows.text, rows.vocabularies)))
+
+    def state(self) -> dict[str, Any]:
+        return {"spills": self.spills}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], vocabularies: Sequence[Vocabulary], settings: Any) -> Self:
+        return cls(state["spills"])
 
 
 def neighbours(vocabularies: Sequence[Vocabulary]) -> list[Pair]:
@@ -47,10 +72,8 @@ def spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs:
         rows, parts = rows[parts["fits"].to_numpy()], parts.filter("fits")
         names = vocabularies[left].column.name, vocabularies[right].column.name
         found += [
-            hypotheses(rows, left, parts["head"], CERTAIN, CAUSE, f"ends with the {names[1]}, which is missing", True),
-            hypotheses(
-                rows, right, parts["tail"], CERTAIN, CAUSE, f"missing here, but written after the {names[0]}", True
-            ),
+            about(rows, left, parts["head"], CERTAIN, CAUSE, f"ends with the {names[1]}, which is missing", True),
+            about(rows, right, parts["tail"], CERTAIN, CAUSE, f"missing here, but written after the {names[0]}", True),
         ]
     return found
 
@@ -76,11 +99,9 @@ def swaps(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary]) -> list
             if both.any():
                 rows = np.flatnonzero(both)
                 found.append(
-                    hypotheses(rows, own, text[other].gather(rows), CERTAIN, CAUSE, f"swapped with the {name}", True)
+                    about(rows, own, text[other].gather(rows), CERTAIN, CAUSE, f"swapped with the {name}", True)
                 )
             if (misplaced & ~both).any() and vocabularies[own].closed:
                 rows = np.flatnonzero(misplaced & ~both)
-                found.append(
-                    hypotheses(rows, own, None, 4.0, CAUSE, f"a usual value of the next column, {name}", False)
-                )
+                found.append(about(rows, own, None, 4.0, CAUSE, f"a usual value of the next column, {name}", False))
     return found

@@ -1,4 +1,4 @@
-"""Sums, differences and products that hold between columns of numbers, and the cells that break them."""
+"""One equation, and which member of a row that breaks it is the wrong one."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from rapidfuzz.distance import OSA
 
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.claims import hypotheses
-from unsmudge.tables.evidence.dependencies.blame import FILLED
+from unsmudge.models.core.blame import share_blame
+from unsmudge.tables.claims import FILLED, about
+from unsmudge.tables.rows import Rows
+from unsmudge.tables.slips import SAME_DIGITS, slips_in_each
 
 CAUSE = "arithmetic"
 MOST_EXCEPTIONS = 0.04
 """Above this share of unexplained rows, a relation is only a habit, and changes nothing under `sure`."""
-SLIPS = (-1, 10, 100, 1000, 0.1, 0.01, 0.001)
+FACTORS = [slip.factor for slip in SAME_DIGITS]
 LEVELS = np.linspace(0, 1, 21)
 
 
@@ -59,14 +59,14 @@ class Equation:
         )
         return f"{terms[0]} = {signed.removeprefix('+ ')}"
 
-    def learn(self, cells: Cells) -> None:
+    def learn(self, cells: Rows) -> None:
         values = self._values(cells)
         complete = values[~np.isnan(values).any(1)]
         self.quantiles = np.quantile(complete, 0.005 + 0.99 * LEVELS, axis=0).T.tolist()
         self.blank_shares = np.isnan(values).mean(0).tolist()
         broken = complete[~self.holds(complete)]
         misses = self._misses(broken)
-        slipped = np.isin(misses[:, 1], SLIPS)
+        slipped = np.isin(misses[:, 1], FACTORS)
         repeats = Counter(misses[~slipped].ravel().tolist())
         self.habits = [
             miss for miss, count in repeats.items() if np.isfinite(miss) and count >= max(3, 0.1 * len(broken))
@@ -81,16 +81,16 @@ class Equation:
         self.error_rates = prior.tolist()
         for _ in range(8):
             weights = self._weigh(cells, broken)[1]
-            self.error_rates = ((weights / (weights.sum(1, keepdims=True) + 1e-300)).sum(0) + prior).tolist()
+            self.error_rates = (share_blame(1, weights, weights.sum(1, keepdims=True)).sum(0) + prior).tolist()
 
-    def examine(self, cells: Cells, vouched: dict[int, np.ndarray]) -> list[pl.DataFrame]:
+    def examine(self, cells: Rows, vouched: dict[int, np.ndarray]) -> list[pl.DataFrame]:
         values = self._values(cells)
         unknown = np.isnan(values)
         rows = np.flatnonzero((unknown.sum(1) <= 1) & ~self.holds(values))
         values, unknown = values[rows], unknown[rows]
         implied, weights = self._weigh(cells, values)
-        weights *= np.column_stack([vouched.get(at, np.ones(cells.rows))[rows] for at in self.members])
-        total = weights.sum(1, keepdims=True) * (1.002 + self.exceptions / 10) + 1e-300
+        weights *= np.column_stack([vouched[at][rows] for at in self.members])
+        blame = share_blame(1 / (1.002 + self.exceptions / 10), weights, weights.sum(1, keepdims=True))
         misses = self._misses(values)
         habitual = np.isin(misses, self.habits).any(1)
         modest = np.abs(np.log(np.abs(misses[:, 1]) + 1e-9)) < np.log(2.5)
@@ -112,7 +112,7 @@ class Equation:
             odds = np.where(
                 unknown.any(1),
                 fill * 0.5 / (self.exceptions / 2 + 0.002),
-                weights[:, slot] / (total[:, 0] - weights[:, slot]),
+                blame[:, slot] / (1 - blame[:, slot]),
             )
             odds = np.where((habitual | (rounding & ~unknown.any(1))) | np.isnan(implied[:, slot]), 0, odds)
             chosen = odds > 0.05
@@ -124,17 +124,15 @@ class Equation:
             why = f"{relation} in {1 - self.exceptions:.1%} of rows".replace("100.0%", "nearly all").replace(
                 "all of", "all"
             )
-            parts.append(hypotheses(rows[chosen], position, suggestion, odds[chosen], cause, why, safe[chosen]))
+            parts.append(about(rows[chosen], position, suggestion, odds[chosen], cause, why, safe[chosen]))
         return parts
 
-    def vouch(self, cells: Cells, vouched: dict[int, np.ndarray]) -> None:
-        """Mark the members of rows that keep the equation as unlikely to be wrong."""
+    def kept_by_chance(self, cells: Rows) -> np.ndarray:
+        """For each row, the chance that it would do as well by the equation if a member were wrong."""
         values = self._values(cells)
-        by_chance = np.where(self.holds(values) & (bool(self.signs) | (values[:, 0] != 0)), 0.003, 1)
-        for position in self.members:
-            vouched[position] = vouched.get(position, 1) * by_chance
+        return np.where(self.holds(values) & (bool(self.signs) | (values[:, 0] != 0)), 0.003, 1)
 
-    def _values(self, cells: Cells) -> np.ndarray:
+    def _values(self, cells: Rows) -> np.ndarray:
         return np.column_stack([cells.values(position) for position in self.members])
 
     def _misses(self, values: np.ndarray) -> np.ndarray:
@@ -142,7 +140,7 @@ class Equation:
             result = self.result(values)
             return np.column_stack([np.round(values[:, 0] - result, 6), np.round(values[:, 0] / result, 3)])
 
-    def _implied(self, cells: Cells, values: np.ndarray, slot: int) -> np.ndarray:
+    def _implied(self, cells: Rows, values: np.ndarray, slot: int) -> np.ndarray:
         """The one value of a member that keeps the equation, or NaN."""
         column, trial = _quantity(cells, self.members[slot]), values.copy()
         with np.errstate(all="ignore"):
@@ -160,7 +158,7 @@ class Equation:
             unique = slot == 0 or bool(self.signs) or np.abs(values[:, 3 - slot]) * step >= self.tolerance
         return np.where(self.holds(trial) & unique, trial[:, slot] + 0.0, np.nan)
 
-    def _plausible(self, cells: Cells, slot: int, values: np.ndarray) -> np.ndarray:
+    def _plausible(self, cells: Rows, slot: int, values: np.ndarray) -> np.ndarray:
         low, high = self.quantiles[slot][0], self.quantiles[slot][-1]
         return (
             ~_quantity(cells, self.members[slot]).detached(values)
@@ -168,7 +166,7 @@ class Equation:
             & (values < high + 5 * (high - low) + 1)
         )
 
-    def _mass(self, cells: Cells, slot: int, values: np.ndarray) -> np.ndarray:
+    def _mass(self, cells: Rows, slot: int, values: np.ndarray) -> np.ndarray:
         """The chance of each value in its column, read off the quantiles."""
         column, knots = _quantity(cells, self.members[slot]), np.array(self.quantiles[slot])
         span = knots[-1] - knots[0] + column.step
@@ -178,7 +176,7 @@ class Equation:
         tail = 0.03 / span / (1 + 20 * beyond) ** 2 * np.where((values < 0) & (knots[0] >= 0), 0.01, 1)
         return np.nan_to_num((inside + tail) * column.step * np.where(column.on_step(values), 1, column.off_step))
 
-    def _weigh(self, cells: Cells, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _weigh(self, cells: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each member: its implied value, and the weight of "this member, and no other, is wrong"."""
         implied = np.column_stack([self._implied(cells, values, slot) for slot in range(len(self.members))])
         weights = np.zeros(values.shape)
@@ -187,9 +185,9 @@ class Equation:
             span = column.high - column.low + column.step
             with np.errstate(all="ignore"):
                 noise = column.step / (np.pi * span * (1 + ((written - true) / span) ** 2))
-                slipped = np.isin(np.round(written / true, 6), SLIPS)
-                pairs = zip(column.write(written).fill_null(""), column.write(true).fill_null(""), strict=True)
-                mistyped = np.array([len(one) > 2 and OSA.distance(one, other) == 1 for one, other in pairs], bool)
+                slipped = np.isin(np.round(written / true, 6), FACTORS)
+                text = column.write(written).fill_null("")
+                mistyped = (text.str.len_chars() > 2).to_numpy() & (slips_in_each(text, column.write(true)) == 1)
                 chance = 0.4 * mass + 0.2 * noise + 0.04 * slipped + 0.003 * mistyped
                 # The result follows from the terms, so only a term's own likelihood changes with its value.
                 free = slot != 0 if not self.signs else self.members[slot] != max(self.members)
@@ -199,7 +197,7 @@ class Equation:
         return implied, np.where(np.isnan(implied), 0, np.nan_to_num(weights))
 
 
-def _quantity(cells: Cells, position: int) -> Any:
+def _quantity(cells: Rows, position: int) -> Any:
     column = cells.columns[position]
     assert isinstance(column, Quantity)
     return column

@@ -5,10 +5,10 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.tables.evidence.arithmetic.equation import Equation
+from unsmudge.tables.rows import Rows
 
 TRIAL_ROWS = 96
 NEARBY = 8
@@ -17,7 +17,7 @@ LONGEST_SUM = 31
 LEAST_SHARE = 0.85
 
 
-def find_equations(cells: Cells, rng: np.random.Generator) -> list[Equation]:
+def find_equations(cells: Rows, rng: np.random.Generator) -> list[Equation]:
     steps = {
         position: column.step
         for position, column in enumerate(cells.columns)
@@ -25,7 +25,7 @@ def find_equations(cells: Cells, rng: np.random.Generator) -> list[Equation]:
     }
     if len(steps) < 3:
         return []
-    positions, rows = np.array(list(steps)), rng.permutation(cells.rows)[:2_000]
+    positions, rows = np.array(list(steps)), rng.permutation(cells.count)[:2_000]
     values = np.column_stack([cells.values(position)[rows] for position in positions]).clip(-1e150, 1e150)
     ranks = values.argsort(0).argsort(0)
     correlation = np.abs(np.corrcoef(ranks.T))
@@ -73,7 +73,7 @@ def _promising(
                 yield sorted(run[: last + 1].tolist()), [1] * (last + 1)
 
 
-def _confirmed(cells: Cells, members: list[int], signs: list[int], steps: list[float]) -> Equation | None:
+def _confirmed(cells: Rows, members: list[int], signs: list[int], steps: list[float]) -> Equation | None:
     values = np.column_stack([cells.values(member) for member in members])
     values = values[~np.isnan(values).any(1)]
     tight = Equation(members, signs, min(steps[0], 1) * 0.5001)

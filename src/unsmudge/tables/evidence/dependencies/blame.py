@@ -1,24 +1,24 @@
-"""Turns broken dependencies into hypotheses.
+"""Turns broken dependencies into claims.
 
 A row that breaks `zip -> city` has a wrong city or a wrong zip. Blame goes to the cell whose being wrong explains the
 most conflicts, and which the fewest other cells vouch for.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.claims import gathered, hypotheses
-from unsmudge.tables.evidence.dependencies.catalogue import UNSEEN, Dependencies
+from unsmudge.models.core.blame import share_blame
+from unsmudge.tables.claims import FILLED, about, gathered
+from unsmudge.tables.evidence.dependencies.catalogue import UNSEEN, Catalogue
 from unsmudge.tables.evidence.dependencies.dependency import Check, Dependency
+from unsmudge.tables.rows import Rows
+from unsmudge.tables.slips import slips_in_each, within
 
 CAUSE = "dependency"
-FILLED = "missing"
 SECOND_ERROR = 0.03
 """The chance that a row with one wrong cell has another."""
 LOOKALIKE = 30.0
@@ -28,15 +28,15 @@ SURE_OF_A_NUMBER = 0.9875
 class Inquiry:
     """All dependencies, checked against some rows. `doubt` is the network's probability for each cell, or NaN."""
 
-    def __init__(self, dependencies: Dependencies, cells: Cells, doubt: np.ndarray) -> None:
+    def __init__(self, dependencies: Catalogue, cells: Rows, doubt: np.ndarray) -> None:
         self.dependencies, self.cells, self.doubt = dependencies, cells, doubt
         self.codes = codes = dependencies.codes(cells)
         self.doubtful = {position: cells.doubtful(position) for position in codes}
         self.checks = [(one, one.check(codes, codes[one.dependent] < 0)) for one in dependencies.found]
-        self.vouched = {position: np.ones(cells.rows) for position in codes}
+        self.vouched = {position: np.ones(cells.count) for position in codes}
         """For each column, the chance that a wrong value would fit the row as well as this one does."""
-        self.confirmed = {position: np.zeros(cells.rows, bool) for position in codes}
-        clashes: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros(cells.rows, bool))
+        self.confirmed = {position: np.zeros(cells.count, bool) for position in codes}
+        clashes: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros(cells.count, bool))
         for dependency, check in self.checks:
             at = dependency.dependent
             holds = (check.expected == codes[at]) & (check.support > 0)
@@ -49,12 +49,12 @@ class Inquiry:
             for position in dependency.determinants:
                 for pair in ((position, at), (at, position)):
                     clashes[pair] |= (codes[at] >= 0) & (check.expected != codes[at]) & (check.odds >= 1)
-        self.conflicts = {position: np.zeros(cells.rows) for position in codes}
+        self.conflicts = {position: np.zeros(cells.count) for position in codes}
         """For each column, how many others contradict it."""
         for (position, _), clash in clashes.items():
             self.conflicts[position] += clash
 
-    def hypotheses(self) -> pl.DataFrame:
+    def claims(self) -> pl.DataFrame:
         parts = []
         for dependency, check in self.checks:
             agrees = check.expected == self.codes[dependency.dependent]
@@ -66,12 +66,12 @@ class Inquiry:
         return gathered(parts).filter(pl.col("odds") > 0.05)
 
     def expectations(self) -> pl.DataFrame:
-        """The value that the rest of its row gives each determined cell, as hypotheses without odds."""
+        """The value that the rest of its row gives each determined cell, as claims without odds."""
         parts = []
         for dependency, check in self.checks:
             rows = np.flatnonzero(check.support > 0)
             expected = self.dependencies.spelled(dependency.dependent, check.expected[rows])
-            parts.append(hypotheses(rows, dependency.dependent, expected, 0.0, CAUSE, "", False))
+            parts.append(about(rows, dependency.dependent, expected, 0.0, CAUSE, "", False))
         return gathered(parts).unique(["row", "position"], keep="first", maintain_order=True)
 
     def _weight(self, position: int, rows: np.ndarray) -> np.ndarray:
@@ -121,7 +121,8 @@ class Inquiry:
             rivals[position] = np.where(
                 clash, relative, self._weight(position, rows) + np.nan_to_num(self.doubt[rows, position]) / 2
             )
-        probability = (odds / (1 + odds)).clip(max=1 - 1e-9) / (1 + sum(rivals.values()))
+        in_error, total = (odds / (1 + odds)).clip(max=1 - 1e-9), np.ones(len(rows)) + sum(rivals.values())
+        probability = share_blame(in_error, 1, total)
 
         if dependency.stated:
             # A row that disagrees with its key in every one of several columns more likely has the wrong key.
@@ -143,11 +144,11 @@ class Inquiry:
 
         said = self._said(dependency, check, rows, suggestion)
         cause = np.where(missing, FILLED, CAUSE).tolist()
-        parts = [hypotheses(rows, at, suggestion, probability / (1 - probability), cause, said, safe)]
+        parts = [about(rows, at, suggestion, probability / (1 - probability), cause, said, safe)]
         for position, rival in rivals.items():
-            blame = probability * rival * clash
+            blame = share_blame(in_error, rival * clash, total)
             why = f"does not go with {cells.columns[at].name} " + text + ": " + said
-            parts.append(hypotheses(rows, position, None, blame / (1 - blame), CAUSE, why, False))
+            parts.append(about(rows, position, None, blame / (1 - blame), CAUSE, why, False))
         return parts
 
     def _said(self, dependency: Dependency, check: Check, rows: np.ndarray, suggestion: pl.Series) -> pl.Series:
@@ -169,31 +170,34 @@ class Inquiry:
         for case in np.flatnonzero((stops > starts) & (stops - starts <= 200)):
             text = spellings[self.codes[position][rows[case]]]
             fitting = [spellings[group] for group in dependency.groups[order[starts[case] : stops[case]]]]
-            if process.extractOne(text, fitting, scorer=OSA.distance, score_cutoff=1):
-                close = len(process.extract(text, peers, scorer=OSA.distance, score_cutoff=1, limit=None))
+            if within(1, text, fitting, 1):
+                close = len(within(1, text, peers))
                 factor[case] = np.clip(len(peers) / (close + 1) / len(fitting) / 2, 1, 50)
         return factor
 
 
-def learn_error_rates(dependencies: Dependencies, cells: Cells, doubt: np.ndarray) -> None:
-    """Learn in which columns the errors that break the dependencies lie."""
+def learn_error_rates(dependencies: Catalogue, cells: Rows, doubt: np.ndarray) -> dict[int, float]:
+    """In which columns the errors that break the dependencies lie."""
     judged = doubt[:, ~np.isnan(doubt).all(0)]
     # Where random errors fall all over a table, they fall on its keys too.
     background = float(np.quantile(judged.mean(0), 0.25)) if judged.size else 0.0
     start = {position: max(rate, background) for position, rate in dependencies.error_rates.items()}
-    dependencies.error_rates, inquiry = dict(start), Inquiry(dependencies, cells, doubt)
+    inquiry = Inquiry(replace(dependencies, error_rates=start), cells, doubt)
     for _ in range(2):
-        broken = inquiry.hypotheses().filter(pl.col("cause") == CAUSE)
+        broken = inquiry.claims().filter(pl.col("cause") == CAUSE)
         blame, odds = np.zeros(doubt.shape), broken["odds"].to_numpy()
         np.maximum.at(blame, (broken["row"].to_numpy(), broken["position"].to_numpy()), odds / (1 + odds))
-        dependencies.error_rates = {
+        rates = {
             at: max(float((blame[:, at] * ~inquiry.doubtful[at]).mean() + rate / 4), background)
             for at, rate in start.items()
         }
+        inquiry.dependencies = replace(dependencies, error_rates=rates)
+    return rates
 
 
 def _alike(texts: pl.Series, others: pl.Series) -> np.ndarray:
     """Whether each pair differs in a few characters, not all of them digits."""
-    similar = process.cpdist(texts.to_list(), others.to_list(), scorer=OSA.normalized_similarity) >= 0.5
+    longer = np.maximum(texts.str.len_chars(), others.str.len_chars())
+    similar = 2 * slips_in_each(texts, others) <= np.asarray(longer)
     numbered = texts.str.replace_all(r"\d+", "9") == others.str.replace_all(r"\d+", "9")
     return similar & ~numbered.to_numpy()

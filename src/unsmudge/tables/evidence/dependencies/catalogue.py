@@ -1,24 +1,23 @@
 """A table's dependencies, with the values that their codes stand for."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.quantity import Quantity
 from unsmudge.tables.evidence.dependencies.dependency import VOTE_KEPT, Dependency
 from unsmudge.tables.evidence.dependencies.search import find_dependencies
+from unsmudge.tables.rows import Rows
 
 KEY_SHARE = 0.02
 """How error-prone a column that only determines others is taken to be, relative to them, until the data says more."""
 UNSEEN = 2**30
 
 
-@dataclass
-class Dependencies:
+@dataclass(frozen=True)
+class Catalogue:
     found: list[Dependency]
     keys: dict[int, list[str]]
     """For each column involved, its values in the order of their codes."""
@@ -28,8 +27,8 @@ class Dependencies:
 
     @classmethod
     def fit(
-        cls, cells: Cells, searched: Sequence[int], stated: Sequence[tuple[list[int], int]], rng: np.random.Generator
-    ) -> "Dependencies":
+        cls, cells: Rows, searched: Sequence[int], stated: Sequence[tuple[list[int], int]], rng: np.random.Generator
+    ) -> "Catalogue":
         keys, codes = {}, {}
         for position in sorted({*searched, *(at for left, right in stated for at in (*left, right))}):
             distinct = cells.keys(position).drop_nulls().unique().to_frame("key")
@@ -71,20 +70,11 @@ class Dependencies:
             rates[dependency.dependent] = max(one.error_rate for one in found if one.dependent == dependency.dependent)
         return cls(found, {position: keys[position].to_list() for position in involved}, spellings, shares, rates)
 
-    def codes(self, cells: Cells) -> dict[int, np.ndarray]:
+    def codes(self, cells: Rows) -> dict[int, np.ndarray]:
         return {at: _codes(cells.keys(at), pl.Series(keys, dtype=pl.String)) for at, keys in self.keys.items()}
 
     def spelled(self, position: int, codes: np.ndarray) -> pl.Series:
         return pl.Series([self.spellings[position][code] for code in codes.tolist()], dtype=pl.String)
-
-    def state(self) -> dict[str, Any]:
-        state = asdict(self)
-        return {name: value if name == "found" else list(value.items()) for name, value in state.items()}
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Dependencies":
-        by_position = {name: dict(value) for name, value in state.items() if name != "found"}
-        return cls([Dependency(**one) for one in state["found"]], **by_position)
 
 
 def _codes(keys: pl.Series, known: pl.Series) -> np.ndarray:

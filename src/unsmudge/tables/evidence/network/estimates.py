@@ -1,43 +1,44 @@
-"""Puts a model's verdict into words: one hypothesis for each cell that is asked about."""
+"""Puts a model's verdict into words: one claim for each cell that is asked about."""
 
 from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.cells import Cells
 from unsmudge.columns.encoding import modelled
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.models.core.tabular import Verdict
-from unsmudge.tables.claims import gathered, hypotheses
-from unsmudge.tables.evidence.network import slips
+from unsmudge.tables.claims import about, gathered
+from unsmudge.tables.evidence.network.suspects import Suspects
+from unsmudge.tables.rows import Rows
+from unsmudge.tables.slips import SLIPS
 
 CAUSE = "unlikely"
 DETACHED = 0.95
 """The least probability of a value that a wide gap cuts off from all the rest."""
 
 
-def detached(cells: Cells) -> np.ndarray:
+def detached(cells: Rows) -> np.ndarray:
     """Among the cells that a model sees."""
     return _among_modelled(cells, Quantity.detached)
 
 
-def giants(cells: Cells, verdict: Verdict) -> np.ndarray:
+def giants(cells: Rows, verdict: Verdict) -> np.ndarray:
     """Values in a long tail that the rest of the row says little about. An elephant is no error among mammals."""
     return _among_modelled(cells, Quantity.in_long_tail) & (verdict.high > 2 * verdict.low)
 
 
-def _among_modelled(cells: Cells, test: Callable[[Quantity, np.ndarray], np.ndarray]) -> np.ndarray:
+def _among_modelled(cells: Rows, test: Callable[[Quantity, np.ndarray], np.ndarray]) -> np.ndarray:
     columns = [(at, cells.columns[at]) for at in modelled(cells.columns)]
     passed = [
-        test(column, cells.values(at)) if isinstance(column, Quantity) else np.zeros(cells.rows, bool)
+        test(column, cells.values(at)) if isinstance(column, Quantity) else np.zeros(cells.count, bool)
         for at, column in columns
     ]
-    return np.array(passed, bool).reshape(-1, cells.rows).T
+    return np.array(passed, bool).reshape(-1, cells.count).T
 
 
-def suspects(cells: Cells, verdict: Verdict, slot: int, position: int, rows: np.ndarray) -> slips.Suspects:
+def suspects(cells: Rows, verdict: Verdict, slot: int, position: int, rows: np.ndarray) -> Suspects:
     column = cells.columns[position]
     assert isinstance(column, Quantity)
     estimate, low, high = (
@@ -45,10 +46,10 @@ def suspects(cells: Cells, verdict: Verdict, slot: int, position: int, rows: np.
     )
     if column.levels:
         low, high = np.full((2, len(rows)), [[column.low], [column.high]])
-    return slips.Suspects(column, cells.values(position)[rows], estimate, low, high)
+    return Suspects(column, cells.values(position)[rows], estimate, low, high)
 
 
-def _rounded(cases: slips.Suspects) -> np.ndarray:
+def _rounded(cases: Suspects) -> np.ndarray:
     """The ends of the usual range, with no more digits than its width warrants."""
     ends = np.array([cases.low, cases.high])
     if not isinstance(cases.column.format, NumberFormat) or cases.column.levels:
@@ -57,12 +58,14 @@ def _rounded(cases: slips.Suspects) -> np.ndarray:
     return np.where(unit > cases.column.step, np.round(ends / np.maximum(unit, cases.column.step)) * unit, ends)
 
 
-def describe(cells: Cells, verdict: Verdict, wanted: np.ndarray, slip_shares: np.ndarray | None) -> pl.DataFrame:
+def describe(
+    cells: Rows, verdict: Verdict, slip_shares: np.ndarray | None, wanted: np.ndarray, doubt: np.ndarray
+) -> pl.DataFrame:
     """For the `wanted` cells. Without `slip_shares`, the model's own estimates stand."""
     parts = []
     for slot, position in enumerate(modelled(cells.columns)):
         column = cells.columns[position]
-        rows = np.flatnonzero(wanted[:, slot])
+        rows = np.flatnonzero(wanted[:, position])
         if not len(rows):
             continue
         suggestion = column.decode(verdict.estimate[rows, slot])
@@ -80,13 +83,13 @@ def describe(cells: Cells, verdict: Verdict, wanted: np.ndarray, slip_shares: np
                 true, account = cases.explain(slip_shares)
                 slipped = pl.Series(
                     (account > 0)
-                    & (verdict.probability[rows, slot] >= 0.5)
+                    & (doubt[rows, position] >= 0.5)
                     & ~(bool(column.levels) & ~column.detached(cases.values))
                 )
-                chosen = [slips.SLIPS[at - 1] for at in account]
+                chosen = [SLIPS[at - 1] for at in account]
                 suggestion = column.write(np.where(slipped, true, np.nan)).zip_with(slipped, suggestion)
-                cause = pl.Series([slips.FAMILIES[slip.family] for slip in chosen]).zip_with(slipped, cause)
+                cause = pl.Series([slip.family for slip in chosen]).zip_with(slipped, cause)
                 why = (pl.Series([slip.why for slip in chosen]) + "; " + usual).zip_with(slipped, why)
-        probability = verdict.probability[rows, slot].clip(0, 1 - 1e-15)
-        parts.append(hypotheses(rows, position, suggestion, probability / (1 - probability), cause, why, False))
+        probability = doubt[rows, position].clip(0, 1 - 1e-15)
+        parts.append(about(rows, position, suggestion, probability / (1 - probability), cause, why, False))
     return gathered(parts)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from unsmudge.tables.claims import Proposal
+from unsmudge.tables.claims import NEW_VALUE, Proposal
 from unsmudge.tables.vocabulary import Vocabulary
 
-CAUSE = "new value"
 ODDS = 1.5
 
 
@@ -19,4 +18,4 @@ class NewValues:
         if self.vocabulary.closed:
             why = f"in none of the {self.vocabulary.cells:,} cells that the model learned from"
             for value in values.filter(self.vocabulary.count_each(values) == 0):
-                yield Proposal(value, None, ODDS, CAUSE, why)
+                yield Proposal(value, None, ODDS, NEW_VALUE, why)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from rapidfuzz.distance import Levenshtein
 
 from unsmudge.columns.number_format import CURRENCY, PARTS, NumberFormat, readings
 from unsmudge.columns.numbers import BOUND
 from unsmudge.columns.quantity import Quantity
 from unsmudge.columns.units import MULTIPLIERS, UNITS, conversion, unit_name
 from unsmudge.tables.claims import CERTAIN, Proposal
+from unsmudge.tables.slips import slips_between
 from unsmudge.tables.vocabulary import Vocabulary
 
 LIKELY = 19.0
@@ -148,7 +148,7 @@ class NumberStrays:
             return True
         if own:
             in_place = len(written.after) == len(own) or written.after[:1] == own[0] == " "
-            near = Levenshtein.distance(written.after.lower(), own.lower()) <= max(1, len(own) // 3)
+            near = slips_between(written.after.lower(), own.lower()) <= max(1, len(own) // 3)
             return in_place and near and unit not in MULTIPLIERS and written.before == self.format.prefix
         if self.unit or unit in MULTIPLIERS:
             return False

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from rapidfuzz import process
-from rapidfuzz.distance import OSA, Levenshtein
+from rapidfuzz.distance import Levenshtein
 
 from unsmudge.tables.claims import CERTAIN, Proposal, cells_with
+from unsmudge.tables.slips import slips_between, within
 from unsmudge.tables.vocabulary import Vocabulary
 
 CAUSE = "typo"
@@ -62,7 +62,7 @@ def compare(value: str, target: str) -> Near | None:
     """How `value` differs from `target`, if a slip could do that."""
     edits = [(edit.tag, edit.src_pos, edit.dest_pos) for edit in Levenshtein.editops(target, value)]
     changed = [(target[at : at + (tag != "insert")], value[to : to + (tag != "delete")]) for tag, at, to in edits]
-    slips = min(len(set(changed)), OSA.distance(target, value))  # a faulty key strikes each time; a swap is one slip
+    slips = min(len(set(changed)), slips_between(target, value))  # a faulty key strikes each time; a swap is one slip
     if not 1 <= slips <= 1 + (len(target) >= 9) + (len(target) >= 30) or 2 * len(edits) > max(len(target), 4):
         return None
     # Plant 12 is not a misspelling of Plant 13, nor A+ of A-, nor "typical" of "atypical".
@@ -94,7 +94,7 @@ class Typos:
                 # One clear slip in a long word speaks for itself. Anything less needs other typos to vouch for it.
                 plain = count == 1 and near.word >= 5 and near.slips == 1
                 vouched = rates.in_table >= 4 and (near.word >= 4 or near.foreign) and (count <= 2 or rates.found >= 4)
-                slips = "one letter off" if OSA.distance(value, near.target) == 1 else "a few letters off"
+                slips = "one letter off" if slips_between(value, near.target) == 1 else "a few letters off"
                 why = f'{slips} from "{near.target}", which {cells_with(counts[near.target])}'
                 odds = shrink * self._odds(value, near)
                 if near.word <= 3 and not near.foreign and rates.in_table < 4:
@@ -156,8 +156,7 @@ class Typos:
 
     def _search(self, value: str) -> list[Near]:
         reach = max(1 + (len(value) > 3), len(value) // 4)
-        close = process.extract(value, self._commonest, scorer=OSA.distance, score_cutoff=reach, limit=8)
-        found = {target for target, _, _ in close}
+        found = {*within(reach, value, self._commonest, 8)}
         if self._index and len(value) <= LONGEST_INDEXED:
             found.update(target for key in _deletions(value) for target in self._index.get(key, ())[:8])
         return [near for target in found if (near := compare(value, target))]

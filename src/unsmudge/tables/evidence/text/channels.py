@@ -1,16 +1,15 @@
 """Runs the channels that judge a value by its text alone. A new one is one file and one line of `channels`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import polars as pl
 
-from unsmudge.columns.base import Column, Hints
 from unsmudge.columns.moment_format import MomentFormat
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.claims import CLAIM, HYPOTHESES, Proposal
+from unsmudge.tables.claims import ABOUT_CELLS, CLAIM, Proposal
 from unsmudge.tables.evidence.text.moment_strays import MomentStrays
 from unsmudge.tables.evidence.text.new_values import NewValues
 from unsmudge.tables.evidence.text.number_strays import NumberStrays
@@ -30,7 +29,7 @@ class Channel(Protocol):
 
 
 @dataclass
-class Lexicon:
+class Channels:
     vocabulary: Vocabulary
     rates: TypoRates = field(default_factory=TypoRates)
 
@@ -49,13 +48,13 @@ class Lexicon:
             if isinstance(channel, Typos):
                 channel.learn(self._propose(values, self.channels[:at])[1], agrees_with_itself)
 
-    def hypotheses(self, text: pl.Series, position: int) -> pl.DataFrame:
+    def claims(self, text: pl.Series, position: int) -> pl.DataFrame:
         proposals = self._propose(text.drop_nulls().unique(), self.channels)[0]
         if not proposals:
-            return pl.DataFrame(schema=HYPOTHESES)
+            return pl.DataFrame(schema=ABOUT_CELLS)
         claims = pl.DataFrame(proposals, {"value": pl.String, **CLAIM}, orient="row")
         cells = text.to_frame("value").with_row_index("row").join(claims, "value", maintain_order="left_right")
-        return cells.with_columns(position=position).select(HYPOTHESES.names()).cast(HYPOTHESES)
+        return cells.with_columns(position=position).select(ABOUT_CELLS.names()).cast(ABOUT_CELLS)
 
     def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
         """All proposals, and the values that they leave unexplained."""
@@ -68,13 +67,3 @@ class Lexicon:
                 done |= self.vocabulary.column.is_missing(values)  # so a missing cell is never matched to a name
             values = values.filter(~done)
         return proposals, values
-
-    def state(self) -> dict[str, Any]:
-        vocabulary = self.vocabulary
-        own = {"counts": list(vocabulary.counts.items()), "cells": vocabulary.cells, "closed": vocabulary.closed}
-        return own | {"hints": asdict(vocabulary.hints), "rates": asdict(self.rates)}
-
-    @classmethod
-    def restore(cls, column: Column, state: dict[str, Any]) -> "Lexicon":
-        vocabulary = Vocabulary(column, dict(state["counts"]), state["cells"], state["closed"], Hints(**state["hints"]))
-        return cls(vocabulary, TypoRates(**state["rates"]))

@@ -1,44 +1,19 @@
 """Explains an unlikely number, where it can, as a slipped decimal point, sign or unit. That gives the exact value."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
+from unsmudge.tables.slips import SLIPS
 
 FAMILIES = ("noise", "decimal point", "sign", "unit")
 PRIOR = np.array([3.0, 0.8, 0.25, 0.1])
 """How many errors of each family a table is credited with before any is seen."""
 
 
-class Slip(NamedTuple):
-    """written = factor * true + offset"""
-
-    family: int
-    why: str
-    factor: float
-    offset: float = 0.0
-
-
-_UNITS = [
-    ("pounds", "kilograms", 2.2046226),
-    ("centimetres", "inches", 2.54),
-    ("kilometres", "miles", 1.609344),
-    ("feet", "metres", 3.2808399),
-    ("seconds", "minutes", 60.0),
-]
-SLIPS = (
-    *(Slip(1, f"{10**power:,} times too large", 10.0**power) for power in (1, 2, 3)),
-    *(Slip(1, f"{10**power:,} times too small", 10.0**-power) for power in (1, 2, 3)),
-    Slip(2, "has the wrong sign", -1.0),
-    *(Slip(3, f"looks like {small} in place of {large}", factor) for small, large, factor in _UNITS),
-    *(Slip(3, f"looks like {large} in place of {small}", 1 / factor) for small, large, factor in _UNITS),
-    Slip(3, "looks like Fahrenheit in place of Celsius", 1.8, 32.0),
-    Slip(3, "looks like Celsius in place of Fahrenheit", 1 / 1.8, -32 / 1.8),
-)
-_FAMILY = np.array([0, *(slip.family for slip in SLIPS)])
+_FAMILY = np.array([0, *(FAMILIES.index(slip.family) for slip in SLIPS)])
 
 
 @dataclass(frozen=True)

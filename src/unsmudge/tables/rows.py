@@ -1,25 +1,39 @@
 """A chunk of rows, read in the light of what each cell's own text gives away."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from unsmudge.columns.base import Column
 from unsmudge.columns.quantity import Quantity
+from unsmudge.tables.vocabulary import Vocabulary
 
 
-class Cells:
-    """`settled` is `text` with each plain slip undone, and null where a cell is wrong in a way that can't be undone.
+@dataclass(frozen=True)
+class Rows:
+    vocabularies: Sequence[Vocabulary]
+    text: Sequence[pl.Series]
+    settled: Sequence[pl.Series]
+    """`text` with each plain slip undone, and null where a cell is wrong in a way that can't be undone."""
+    every_cell: bool = False
+    """Whether a replacement is asked for even for cells that look right."""
+    _keys: dict[int, pl.Series] = field(init=False, default_factory=dict)
+    _values: dict[int, np.ndarray] = field(init=False, default_factory=dict)
 
-    Only a cell's own text goes into settling it. Repairs that rest on other cells would snowball if fed back.
-    """
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [vocabulary.column for vocabulary in self.vocabularies]
 
-    def __init__(self, columns: Sequence[Column], text: Sequence[pl.Series], settled: Sequence[pl.Series]) -> None:
-        self.columns, self.text, self.settled = columns, text, settled
-        self.rows = len(text[0])
-        self._keys: dict[int, pl.Series] = {}
-        self._values: dict[int, np.ndarray] = {}
+    @property
+    def count(self) -> int:
+        return len(self.text[0])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.count, len(self.text)
 
     def keys(self, position: int) -> pl.Series:
         if position not in self._keys:
