@@ -10,7 +10,7 @@ import polars as pl
 
 from unsmudge.decisions import CELLS, LABELS, Decision, labels_of
 
-Repair = Literal["sure", "likely", "blank", "none"]
+Repair = Literal["sure", "tidy", "likely", "blank", "none"]
 REPAIRS: tuple[Repair, ...] = get_args(Repair)
 
 FINDING_PROBABILITY = 0.5
@@ -21,10 +21,12 @@ IS_OPEN = ~pl.col("applied") & pl.col("decision").is_null() & ~pl.col("locked")
 
 _DECIDED_CAUSE = "decided earlier"
 _WORDS = {"accept": "accepted", "edit": "edited", "reject": "rejected"}
-_OWN = ("applied", "suggestion", "text", "reason")
+_OWN = ("applied", "suggestion", "text", "reason", "change", "held_back", "estimate")
 _BLANKS = {
     "line": pl.lit(None, pl.Int64),
     **dict.fromkeys(("column", "value", "suggestion", "text", "decision"), pl.lit(None, pl.String)),
+    **dict.fromkeys(("change", "held_back"), pl.lit(None, pl.String)),
+    "estimate": pl.lit(False),
     "locked": pl.lit(False),
 }
 _COUNTS = {"findings": pl.len(), "applied": pl.col("applied").sum()}
@@ -34,8 +36,8 @@ _COUNTS = {"findings": pl.len(), "applied": pl.col("applied").sum()}
 class Findings:
     """One line for each suspect cell or image, most suspect first. Lazy, because millions are held compressed.
 
-    In the `ledger`, `own_applied`, `own_suggestion`, `own_text` and `own_reason` are what the job came to by itself,
-    and the columns without that prefix are how things stand. `text` is what a finding puts in its cell.
+    In the `ledger`, `own_applied` and the other columns with that prefix are what the job came to by itself, and
+    those without it are how things stand. `text` is what a finding puts in its cell.
     """
 
     ledger: pl.LazyFrame
@@ -132,11 +134,16 @@ class Findings:
         called_clean = pl.col("row").is_in([row for row, dirty in labels.items() if not dirty])
         is_change = pl.col("column").is_null() | text.ne_missing(pl.col("value"))
         reason = pl.format('{} "{}" → "{}": your decision', "column", pl.col("value").fill_null(""), text.fill_null(""))
+        applied = approved.fill_null(pl.col("own_applied") & ~called_clean) & is_change & ~pl.col("locked")
+        rejected = (decision == "rejected").fill_null(called_clean)
         return ledger.with_columns(
             text=text,
             suggestion=pl.when(rewritten).then(text).otherwise("own_suggestion"),
             reason=pl.when(rewritten).then(reason).otherwise("own_reason"),
-            applied=approved.fill_null(pl.col("own_applied") & ~called_clean) & is_change & ~pl.col("locked"),
+            change=pl.when(rewritten).then(pl.lit("edit")).otherwise("own_change"),
+            estimate=pl.col("own_estimate") & ~rewritten,
+            applied=applied,
+            held_back=pl.when(rejected).then(pl.lit("you rejected it")).when(~applied).then("own_held_back"),
             decision=decision.fill_null(pl.when(called_clean).then(pl.lit("rejected"))),
         )
 
@@ -156,9 +163,12 @@ def rows_with(ledger: pl.LazyFrame) -> int:
 
 
 def _as_ledger(found: pl.LazyFrame) -> pl.LazyFrame:
+    """With every column of a ledger. Those that it has already stay as they are."""
     present = found.collect_schema()
     ledger = found.with_columns(**{name: blank for name, blank in _BLANKS.items() if name not in present})
-    return ledger.with_columns(pl.col("row").cast(pl.Int64), *(pl.col(name).alias(f"own_{name}") for name in _OWN))
+    return ledger.with_columns(
+        pl.col("row").cast(pl.Int64), **{f"own_{name}": name for name in _OWN if f"own_{name}" not in present}
+    )
 
 
 def _decided_cells(decisions: Sequence[Decision], fingerprint: str) -> pl.DataFrame:

@@ -44,7 +44,7 @@ def test_a_table_model_finds_what_it_found_and_keeps_its_rules_and_options():
     result = unsmudge.load(FROZEN / "run").clean(ORDERS.with_columns(ORDERS["days"].clone().scatter(0, "31")))
     before, now = RESULTS["orders"][1:] >= 0.9, result.cell_probability[1:] >= 0.5
     assert before.sum() > 20 and now[before].all() and now.sum() <= (RESULTS["orders"] >= 0.5).sum() + 2
-    assert "breaks the rule 1 <= days <= 30" in result.findings.filter(row=0)["reason"].item()
+    assert "breaks the rule 1 <= days <= 30" in result.findings.filter(row=0, column="days")["reason"].item()
     assert {"zip -> city", "product -> department", "total = quantity × price"} <= {*result.summary["dependencies"]}
     assert result.cleaned["city", "state"][11:13].rows() == pl.read_csv(FROZEN / "run/cleaned.csv")[11:13, 3:5].rows()
     assert result.cleaned["zip", "gift"].equals(ORDERS["zip", "gift"])

@@ -176,10 +176,11 @@ def clean(
     Args:
         data: A pandas or Polars frame, an Arrow table, a 2-D array, or a path. For images, a folder, a .npy file or
             an (n, height, width[, channels]) array. It is never modified.
-        repair: "sure" applies near-certain repairs, "likely" all findings, "blank" makes them missing, "none" reports.
+        repair: "sure" mends how cells are written and what `rules` settle, "tidy" only case, spacing and format,
+            "likely" applies all findings, "blank" makes them missing, and "none" only reports.
         output: A folder to write the results to, checked before any training.
         trusted: A few labels, as `{3: "dirty", 8: "clean"}` or a CSV file.
-        rules: Known dependencies, ranges and sets, such as "zip -> city", "0 <= age <= 120" or "size in S,M,L".
+        rules: What you know, such as "zip -> city", "total = quantity * price", "0 <= age <= 120" or "size in S,M,L".
         ignore: Columns that are never evidence and never judged, such as a prediction target.
         protect: Columns that are judged but never changed.
         kinds: Kinds by column name, in place of the inferred ones.

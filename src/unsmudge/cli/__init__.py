@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 
 import typer
 
@@ -50,3 +51,8 @@ def main() -> None:
     except UnsmudgeError as error:
         print("unsmudge:", " ".join(str(error).splitlines()), file=sys.stderr)
         sys.exit(2)
+    except Exception:
+        # Python's own status for this is 1, which here means that the data failed its gate.
+        traceback.print_exc()
+        print("unsmudge: failed unexpectedly, which is a fault of its own. The input is unchanged.", file=sys.stderr)
+        sys.exit(3)

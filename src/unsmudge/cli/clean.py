@@ -16,6 +16,7 @@ LARGE_BYTES = 50_000_000
 
 class RepairChoice(StrEnum):
     sure = "sure"
+    tidy = "tidy"
     likely = "likely"
     blank = "blank"
     none = "none"
@@ -32,13 +33,14 @@ def command(
         Path | None, Option("-o", "--output", metavar="DIR", help="Default: NAME.unsmudge in the current folder.")
     ] = None,
     repair: Annotated[
-        RepairChoice, Option(help="Apply the sure findings, or all; make them all missing; or only report.")
+        RepairChoice, Option(help="Apply what is sure, only tidying, or all; make all missing; or only report.")
     ] = RepairChoice.sure,
     trusted: Annotated[
         Path | None, Option(metavar="FILE", help="A few labels: columns row (or file) and label (clean or dirty).")
     ] = None,
     rule: Annotated[
-        list[str] | None, Option(help='"zip -> city,state", "0 <= age <= 120" or "size in S,M,L". Repeatable.')
+        list[str] | None,
+        Option(help='"zip -> city,state", "total = qty * price", "0 <= age <= 120" or "size in S,M,L".'),
     ] = None,
     ignore: options.Ignore = None,
     protect: Annotated[list[str] | None, Option(metavar="COLUMN", help="Judged, but never changed.")] = None,

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import polars as pl
 
 from unsmudge import progress
 from unsmudge.api.cleaning import Result
-from unsmudge.findings import counted, rows_with
+from unsmudge.findings import counted
 from unsmudge.runs.folder import MODEL_FILE, REPORT_FILE
 
 EXAMPLES = 4
@@ -59,12 +59,13 @@ def print_summary(result: Result, data: Path, folder: Path) -> None:
     if not summary["findings"]:
         say("Nothing looks wrong.")
     else:
-        say(f"{_count(summary['findings'], 'finding')} in {rows_with(findings) / summary['rows']:.1%} of {unit}.")
+        say(f"{_count(summary['findings'], 'finding')} in {summary['share_of_rows']:.1%} of {unit}.")
     done = "made missing" if summary.get("repair") == "blank" else "repaired"
     if applied:
         _print_examples(f"{applied:,} {done}", findings.filter("applied"))
     if left:
         _print_examples(f"{left:,} left as found, for you to judge", findings.filter(applied=False))
+    _print_offers(summary.get("offered_rules", ()))
     if summary["notes"]:
         say()
     for note in summary["notes"]:
@@ -99,6 +100,16 @@ def _what_was_read(summary: dict[str, Any], data: Path) -> Iterator[str]:
     yield "Columns: " + ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
     if found := summary["dependencies"]:
         yield "Dependencies: " + "; ".join(found[:4]) + f"; and {len(found) - 4} more" * (len(found) > 4)
+
+
+def _print_offers(offers: Sequence[dict[str, Any]]) -> None:
+    if useful := [offer for offer in offers if offer["repairs"]]:
+        say()
+        say("These hold in nearly every row. If one must always hold, state it, and its exceptions are repaired:")
+    for offer in useful[:EXAMPLES]:
+        say(f"  --rule {shlex.quote(offer['rule'])}  ({_count(offer['repairs'], 'repair')})")
+    if len(useful) > EXAMPLES:
+        say(f"  and {len(useful) - EXAMPLES} more in the report")
 
 
 def _print_examples(title: str, findings: pl.LazyFrame) -> None:

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -123,3 +124,35 @@ def parse(text: str, pattern: str) -> float | None:
         return None
     seconds = calendar.timegm(moment.timetuple()) + moment.microsecond / 1e6
     return seconds if "%d" in pattern else seconds % DAY
+
+
+def tidied(text: str) -> str:
+    """The same moment, without the flourishes that `strptime` can't read."""
+    text = " ".join(text.split()).strip("""*'"`#;,""")
+    text = re.sub(
+        r"(?i)(?<=\d)\s?([ap])\.?m\b\.?", r" \1m", re.sub(r"(?i)(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b", "", text)
+    )
+    text = re.sub(
+        r"^(\d{1,2})(?:[.h](\d\d))?( [ap]m)$|^(\d{1,2})h(\d\d)$",
+        lambda m: f"{m[1] or m[4]}:{m[2] or m[5] or '00'}{m[3] or ''}",
+        text,
+        flags=re.I,
+    )
+    return re.sub(r"^([12]\d{3})(\d\d)(\d\d)$", r"\1-\2-\3", text)
+
+
+def offset_of(zone: str) -> str:
+    return re.sub(r"Z|UTC|GMT", "+0000", zone).replace(":", "").strip()
+
+
+def readings(text: str) -> Iterator[tuple[str, float, str]]:
+    """Each day order, value and pattern that `text` could have. A year of two digits could be of either century."""
+    for order, pattern in patterns_for(text).items():
+        if (value := parse(text, pattern)) is None:
+            continue
+        yield order, value, pattern
+        if "%y" in pattern:
+            year = list(re.finditer(r"(?<![\d:])\d\d(?![\d:])", text))[0 if order == "ymd" else -1].start()
+            century = "19" if value > 946_684_800 else "20"
+            if (other := parse(text[:year] + century + text[year:], pattern.replace("%y", "%Y"))) is not None:
+                yield order, other, pattern

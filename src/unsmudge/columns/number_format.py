@@ -1,8 +1,10 @@
 """How a column writes its numbers: marks, decimals, currency and unit."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -97,3 +99,33 @@ def readings(digits: str) -> dict[str, str]:
         for decimal, match in matches.items()
         if match
     }
+
+
+class Written(NamedTuple):
+    """A text with one number in it."""
+
+    values: dict[str, float]
+    """By the decimal mark under which it has that value."""
+    decimals: dict[str, int]
+    before: str
+    after: str
+
+
+def take_apart(texts: pl.Series) -> Iterator[Written | None]:
+    for prefix, digits, exponent, suffix in texts.str.extract_groups(PARTS).struct.unnest().iter_rows():
+        numbers = readings(digits) if digits else {}
+        if not numbers:
+            yield None
+            continue
+        bracketed = prefix.strip().startswith("(") and suffix.strip().endswith(")")
+        negative = (
+            bracketed
+            or bool(re.search(rf"^\s*[-−–]\s*{CURRENCY}?\s*$|(^|\W)[-−–]$|^{CURRENCY}[-−]$", prefix))
+            or suffix == "-"
+        )
+        if negative:
+            prefix, suffix = re.sub(r"[-−–(]", "", prefix), suffix.rstrip(") -")
+        values = {mark: float(number + (exponent or "")) * (-1 if negative else 1) for mark, number in numbers.items()}
+        shift = int((exponent or "e0")[1:5])
+        decimals = {mark: len(number.partition(".")[2].rstrip("0")) - shift for mark, number in numbers.items()}
+        yield Written(values, decimals, prefix.removeprefix("+"), suffix)

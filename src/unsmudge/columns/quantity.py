@@ -142,7 +142,7 @@ def _fences(values: np.ndarray, counts: np.ndarray, step: float, has_zero: bool)
     share = np.cumsum(varying) / varying.sum()
     low, high = quantiles(values, counts, [0.05, 0.95])
     gaps, least, most = np.diff(values), -np.inf, np.inf
-    few = max(0.05, 1.5 / counts.sum())
+    few = np.clip(1.5 / counts.sum(), 0.05, 0.2)  # those cut off must be far fewer than the rest
     above = np.flatnonzero(
         (share[:-1] >= 1 - few) & (below[:-1] >= 1 - few) & (gaps > 3 * (values[:-1] - low + 2 * step))
     )

@@ -48,6 +48,14 @@ UNITS = {
     for spelling in spellings.split()
 }
 MULTIPLIERS = {"k": 1e3, "thousand": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6, "b": 1e9, "bn": 1e9, "billion": 1e9}
+_ELEMENTS = (
+    "A[cglmrstu]|B[aeikr]?|C[adeflmorsu]?|Dy|E[rsu]|F[emr]?|G[ade]|H[efgo]?|I[nr]?|Kr?|L[airu]|M[dgno]|N[abdeiop]?|Os?|"
+    "P[abdmortu]?|R[abehnu]|S[bceimnr]?|T[abcehilm]|U|V|W|Xe|Yb?|Z[nr]"
+)
+_UNIT_SYMBOL = re.compile(
+    r"[pnµμumMkGTP]?(?:[gsSNJWVAFHTCBbtmMlΩ]|Hz|Pa|Wh|VA|eV|Bq|Sv|Gy|mol|[bB]ps|bit|bar)|[k]?[cC]al"
+)
+_SYMBOL = re.compile(rf"(?=..)(?:{_UNIT_SYMBOL.pattern}|(?:{_ELEMENTS}){{1,2}})")
 
 
 def unit_name(affix: str) -> str:
@@ -64,3 +72,21 @@ def conversion(source: str, target: str) -> float | None:
     if source in UNITS and target in UNITS and UNITS[source][1] == UNITS[target][1]:
         return UNITS[source][2] / UNITS[target][2]
     return None
+
+
+def units_named_in(name: str) -> list[str]:
+    """The units in a column's name, as in `weight_kg` or `Price ($)`. "in", "min" and the like are more often words."""
+    words = re.findall(r"[^\W\d_]{2,}|[%$€£]", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name))
+    return [word for word in words if unit_name(word) in UNITS and word.lower() not in ("in", "min", "mo", "sec")]
+
+
+def is_symbol(text: str) -> bool:
+    """Whether it is a unit's symbol or a chemical formula, in which the case of each letter counts."""
+    return bool(_SYMBOL.fullmatch(text))
+
+
+def same_unit(one: str, other: str) -> bool:
+    """Whether two spellings name one unit. `KG` is `kg`, but `mW` is not `MW`."""
+    symbols = [re.sub(r"[\s.]", "", text).partition("/")[0] for text in (one, other)]
+    told_apart = symbols[0] != symbols[1] and symbols[0].lower() == symbols[1].lower()
+    return unit_name(one) == unit_name(other) and not (told_apart and all(map(_UNIT_SYMBOL.fullmatch, symbols)))

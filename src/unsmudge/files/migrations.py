@@ -11,23 +11,43 @@ def _tables_as_evidence(state: State) -> State:
     lexicons, assisted = state["lexicons"], bool(state["lexicons"])
     hints = dict.fromkeys(("decimal", "day_order", "likely_decimal", "likely_day_order"))
     unknown = {"counts": [], "cells": 0, "closed": False, "hints": hints}
+    unlearned = {"habits": ["indent", "space before", "space after"], "initials": ""}
+    names = [at for at, column in enumerate(state["columns"]) if "format" not in column and column["kind"] != "empty"]
     evidence = {
-        "next column": assisted and {"spills": state["spills"]},
+        "next column": assisted
+        and {"neighbours": [[at, at + 1] for at in names if at + 1 in names], "spills": state["spills"]},
         "text": assisted and {"rates": [lexicon["rates"] for lexicon in lexicons]},
         "faults": state["faults"],
         "limits": state["limits"] and {"limits": state["limits"]},
         "network": {"model": state["model"], "assisted": assisted, "slip_shares": state["slip_shares"]},
         "dependencies": state["dependencies"],
-        "arithmetic": state["equations"] and {"equations": state["equations"]},
+        "arithmetic": state["equations"] and {"equations": list(map(_with_formula, state["equations"]))},
     }
     kept = ("columns", "settings", "protected", "ignored", "totals", "blank_shares", "variety")
     return {key: state[key] for key in kept} | {
-        "vocabularies": [{key: one[key] for key in unknown} for one in lexicons] or [unknown] * len(state["columns"]),
+        "vocabularies": [one | unlearned for one in lexicons or [unknown] * len(state["columns"])],
         "evidence": [[name, learned] for name, learned in evidence.items() if learned],
     }
 
 
-STEPS: dict[tuple[str, int], Callable[[State], State]] = {("tables", 1): _tables_as_evidence}
+def _with_formula(equation: State) -> State:
+    """Format 1 has a sign for each term of a sum, and none for a product."""
+    formula: Any = 1
+    for place, sign in enumerate(equation["signs"][1:] or [0], start=2):
+        formula = [{1: "+", -1: "-", 0: "*"}[sign], formula, place]
+    return equation | {"formula": formula, "stated": False}
+
+
+def _images_with_causes(state: State) -> State:
+    """Format 1 doesn't say which causes labels confirm, and only a mark's opacity says whether it is translucent."""
+    translucent = [bool((mark["opacity"] == 1).mean() < 0.1) for mark in state["fitted"].get("marks", [])]
+    return state | {"confirmed": [], "fitted": state["fitted"] | {"translucent": translucent}}
+
+
+STEPS: dict[tuple[str, int], Callable[[State], State]] = {
+    ("tables", 1): _tables_as_evidence,
+    ("images", 1): _images_with_causes,
+}
 """By job, and the format that each step starts from."""
 
 

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.formats import PixelFormat
 from unsmudge.files.images.sets import ImageSet, open_images
 from unsmudge.files.labels import Labels, Trusted, read_labels
 from unsmudge.findings import Repair
+from unsmudge.images import policy
 from unsmudge.images.outcome import ImageOutcome
 from unsmudge.images.reading import Reader, fingerprint, runs
 from unsmudge.images.scale import Scale
@@ -47,14 +49,17 @@ def fit(
         sample[run] = scale.to_unit(pixels[run])
     in_sample = {index: labels[row] for index, row in enumerate(rows.tolist()) if row in labels}
     by_content = {fingerprint(pixels[index]): dirty for index, dirty in in_sample.items()}
+    dirty = pixels[[index for index, is_dirty in in_sample.items() if is_dirty]]
     del pixels
     fitted = configured.fit(ImageSample(sample, scale.step, in_sample), seed)
-    return ImageCleaner(configured, Reader(images.layout, scale, fitted, by_content))
+    reader = Reader(images.layout, scale, fitted, [], by_content)
+    confirmed = policy.confirmed_by(expit(reader.judge(dirty)[0]), fitted.causes) if len(dirty) else []
+    return ImageCleaner(configured, replace(reader, confirmed=confirmed))
 
 
 def check_repair(repair: Repair) -> None:
-    if repair not in ("sure", "likely", "none"):
-        raise UnsmudgeError(f"Images can't be repaired with {repair!r}. Use sure, likely or none.")
+    if repair not in ("sure", "tidy", "likely", "none"):
+        raise UnsmudgeError(f"Images can't be repaired with {repair!r}. Use sure, tidy, likely or none.")
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,7 @@ class ImageCleaner:
             "layout": list(self.reader.layout),
             "scale": _SCALE.dump(self.reader.scale),
             "fitted": self.reader.fitted.state(),
+            "confirmed": self.reader.confirmed,
             "labels": self.reader.labels,
         }
 
@@ -89,7 +95,12 @@ class ImageCleaner:
     def from_state(cls, state: dict[str, Any]) -> "ImageCleaner":
         model = registry.resolve(state["model"], "images", state["settings"])
         fitted = model.restore(state["fitted"])
-        return cls(model, Reader(PixelFormat(*state["layout"]), _SCALE.load(state["scale"]), fitted, state["labels"]))
+        return cls(
+            model,
+            Reader(
+                PixelFormat(*state["layout"]), _SCALE.load(state["scale"]), fitted, state["confirmed"], state["labels"]
+            ),
+        )
 
 
 def _draw_sample(

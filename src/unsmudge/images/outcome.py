@@ -15,15 +15,13 @@ from scipy.special import expit, logsumexp
 from unsmudge.files.images import sets as image_files
 from unsmudge.files.images.sets import ImageSet, Repairs
 from unsmudge.findings import FINDING_PROBABILITY, Findings, Repair
-from unsmudge.images import proposals
+from unsmudge.images import policy, proposals
 from unsmudge.images.reading import CERTAIN, Reader, runs
 from unsmudge.models import devices
 from unsmudge.models.core.imagery import Cause
 from unsmudge.progress import track
 
 OUTPUT_NAMES = (*image_files.OUTPUT_NAMES, "marks")
-SURE = 0.9
-"""`sure` repairs damage from this probability up."""
 CONCEIVABLE = 0.02
 PROPOSED = 12
 MOST_CONSIDERED = 10_000
@@ -41,9 +39,9 @@ class ImageOutcome:
         self._usable = images.usable(self._rows)
         self._odds[~self._usable], self._labels[~self._usable] = -np.inf, -1
         self._chances = expit(self._odds)
-        self._least = SURE if repair == "sure" else FINDING_PROBABILITY
-        allowed = np.array([repair == "likely" or (repair == "sure" and cause.local) for cause in self._causes], bool)
-        self._acted_on = self._chances * allowed
+        self._least = policy.least_probability(repair)
+        self._rulings = {cause.name: policy.ruling_on(cause, repair, reader.confirmed) for cause in self._causes}
+        self._acted_on = self._chances * np.array([not one.held_back for one in self._rulings.values()], bool)
         self._applied = (self._acted_on >= self._least).any(1)
 
     @cached_property
@@ -54,10 +52,11 @@ class ImageOutcome:
 
     @cached_property
     def findings(self) -> pl.DataFrame:
-        """One line an image: `row`, `file` for a folder, `mark`, `probability`, `reason`, `applied` and `saved_as`."""
+        """One line an image: `row`, `file` for a folder, `mark`, `probability`, `reason`, `applied` and more."""
         rows = np.flatnonzero(expit(self.row_score) >= FINDING_PROBABILITY)
         rows = rows[np.argsort(-self.row_score[rows], kind="stable")]
         causes = [self._causes_of(row) for row in rows.tolist()]
+        rulings = [self._ruling(row, each) for row, each in zip(rows.tolist(), causes, strict=True)]
         unexplained = "is labelled dirty, but no mark that recurs can be made out in it"
         table = pl.DataFrame(
             {
@@ -72,7 +71,8 @@ class ImageOutcome:
         if names := self.images.names:
             table.insert_column(1, pl.Series("file", [_printable(names[row]) for row in rows.tolist()], pl.String))
             table = table.with_columns(self._saved_as(rows.tolist()))
-        return table
+        table = table.hstack(pl.DataFrame(rulings, {"change": pl.String, "held_back": pl.String}, orient="row"))
+        return table.with_columns(estimate=pl.col("change").ne("tidy").fill_null(False))
 
     @cached_property
     def found(self) -> Findings:
@@ -92,7 +92,8 @@ class ImageOutcome:
         """This outcome with just the applied findings repaired, where some damage is conceivable."""
         chosen, other = np.isin(self._rows, ledger.filter("applied").select("row").collect()["row"]), copy.copy(self)
         likeliest = self._chances.max(1, keepdims=True, initial=0).clip(CONCEIVABLE, FINDING_PROBABILITY)
-        acted_on = np.where(self._applied[:, None], self._acted_on, self._chances >= likeliest)
+        accepted = np.isin(self._rows, ledger.filter(pl.col("decision") == "accepted").select("row").collect()["row"])
+        acted_on = np.where((self._applied & ~accepted)[:, None], self._acted_on, self._chances >= likeliest)
         other._acted_on = acted_on * chosen[:, None]
         other._applied = (other._acted_on >= self._least).any(1)
         for stale in ("findings", "found", "summary", "cleaned"):
@@ -210,12 +211,30 @@ class ImageOutcome:
                 f"{problem}. If you see one, label these clean or dirty in a CSV file with the columns {key} and "
                 f"label, add a few that show it, and pass that as --trusted: {', '.join(names)}."
             )
+        if self._repair == "sure" and (unconfirmed := self._unconfirmed()):
+            notes.append(
+                f"Left as it is, since it may be part of the picture: {', '.join(unconfirmed)}. If it is damage, "
+                "accept its findings in a review, or label one image that has it dirty and one clean with --trusted."
+            )
         if self._repair == "sure" and not all(cause.local for cause in self._causes):
             notes.append(f"Model {self._model_name} redraws whole images, which only --repair likely allows.")
         return notes
 
+    def _unconfirmed(self) -> list[str]:
+        shown = (self._chances >= FINDING_PROBABILITY).any(0)
+        rulings = zip(self._rulings.items(), shown, strict=True)
+        return [name for (name, one), is_shown in rulings if is_shown and one.change == "fill" and one.held_back]
+
     def name_of(self, row: int) -> str | int:
         return _printable(self.images.names[row]) if self.images.names else row
+
+    def _ruling(self, row: int, causes: list[Cause]) -> tuple[str | None, str | None]:
+        """The boldest change that the image needs, and why any of it is held back."""
+        if not causes:
+            return None, "no repair is known"
+        rulings = sorted((self._rulings[cause.name] for cause in causes), key=lambda one: one.change == "tidy")
+        why = next((one.held_back for one in rulings if one.held_back), None)
+        return rulings[0].change, why or (None if self._applied[row] else "the damage is not certain enough")
 
     def _causes_of(self, row: int) -> list[Cause]:
         chances = self._chances[row]

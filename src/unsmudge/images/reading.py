@@ -28,6 +28,8 @@ class Reader:
     layout: PixelFormat
     scale: Scale
     fitted: FittedImageModel
+    confirmed: list[str]
+    """The causes that labels have shown to be damage."""
     labels: dict[str, bool]
     """Whether each trusted image is dirty, by fingerprint: a label follows its image, whatever its row or name."""
 

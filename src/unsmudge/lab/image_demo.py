@@ -9,6 +9,7 @@ from unsmudge.lab.image_corruption import Damage, Stamp, stamp_at_random, waterm
 
 IMAGES = 300
 SIDE = 64
+_NAME = "landscape-{:03}.png"
 
 
 def landscapes(count: int, side: int, rng: np.random.Generator) -> np.ndarray:
@@ -48,5 +49,12 @@ def write_demo(folder: Path, seed: int = 0) -> tuple[np.ndarray, Damage]:
     clean, damage = demo_images(seed)
     folder.mkdir(parents=True, exist_ok=True)
     for row, image in enumerate(damage.dirty):
-        Image.fromarray(image).save(folder / f"landscape-{row:03}.png")
+        Image.fromarray(image).save(folder / _NAME.format(row))
     return clean, damage
+
+
+def write_labels(path: Path, damage: Damage) -> None:
+    """A file for `--trusted`, with two images of each kind."""
+    rows = [row for kind in np.unique(damage.error) for row in np.flatnonzero(damage.error == kind)[:2]]
+    lines = [f"{_NAME.format(row)},{'clean' if damage.error[row] < 0 else 'dirty'}\n" for row in rows]
+    path.write_text("file,label\n" + "".join(lines))

@@ -21,6 +21,7 @@ _PRODUCTS = {
     "Outdoors": ("Sleeping bag", "Camping stove", "Hiking boots", "Head torch"),
     "Bathroom": ("Towel set", "Shower head", "Bath mat"),
 }
+TRUE_RULES = ("zip -> city,state", "product -> department,price", "total = quantity * price")
 
 
 def orders(rows: int = 5_000, seed: int = 0) -> pl.DataFrame:

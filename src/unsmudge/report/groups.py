@@ -12,13 +12,13 @@ def grouped(ledger: pl.LazyFrame) -> tuple[pl.DataFrame, pl.LazyFrame]:
 
     A group has a `count`, and the fields of its most suspect finding. It is `alike` if all share value and text.
     """
-    index, change, kind = pl.col("index"), pl.col("change"), ["column", "cause", "applied"]
+    index, change, kind = pl.col("index"), pl.col("alteration"), ["column", "cause", "applied"]
     # Hashes stand in for the texts, so that millions of findings are grouped in little memory.
-    findings = ledger.with_row_index().with_columns(change=pl.struct(*kind, "value", "text").hash())
+    findings = ledger.with_row_index().with_columns(alteration=pl.struct(*kind, "value", "text").hash())
     repeats = (
         findings.drop_nulls("column").group_by(change).agg(index.min(), pl.len()).filter(pl.col("len") >= LEAST_ALIKE)
     )
-    common = repeats.sort(["len", "index"], descending=[True, False]).head(MOST_ALIKE).collect()["change"]
+    common = repeats.sort(["len", "index"], descending=[True, False]).head(MOST_ALIKE).collect()["alteration"]
     keyed = findings.with_columns(
         key=pl.when(change.is_in(common.implode())).then(change).otherwise(pl.struct(kind).hash())
     )

@@ -16,6 +16,7 @@ HEADLINES = 5
 MOST_CAUSES = 30
 GROUPS_A_CAUSE = 15
 MOST_LISTED = 60
+MOST_OFFERED = 8
 
 
 def report(
@@ -42,8 +43,14 @@ def report(
         columns=columns[:MOST_PLOTS],
         more_columns=columns[MOST_PLOTS:],
         dependencies=_dependencies(summary.get("dependencies", ())),
+        offers=[
+            (shlex.quote(offer["rule"]), offer["repairs"])
+            for offer in summary.get("offered_rules", ())
+            if offer["repairs"]
+        ],
         folder=shlex.quote(str(folder)),
         most_listed=MOST_LISTED,
+        most_offered=MOST_OFFERED,
     )
 
 

@@ -76,7 +76,7 @@ def read_record(folder: Path) -> tuple[Record, Edits]:
             ledger, origin = pl.scan_parquet((folder / LEDGER_FILE).read_bytes()), stored["origin"]
             ledger.select(pl.struct(pl.all()).hash().max()).collect()  # damage shows here, not halfway through a job
             found, written = (
-                Findings(ledger, stored["fields"], stored["summary"], stored["protected"]),
+                Findings.of(ledger, stored["fields"], stored["summary"], stored["protected"]),
                 stored["written"],
             )
             record = Record(

@@ -11,12 +11,15 @@ CERTAIN = 1000.0
 """The odds given to an error that is plain to see."""
 FILLED = "missing"
 """The cause of a claim that a blank has a value."""
+RULE = "rule"
+"""The cause of a claim that follows from what the user has stated."""
+MOVED = "next column"
 NEW_VALUE = "new value"
 """The cause of a claim that says only that fitting never saw the value."""
 
 CELL = ["row", "position"]
 CLAIM = pl.Schema(
-    {"suggestion": pl.String(), "odds": pl.Float64(), "cause": pl.String(), "why": pl.String(), "safe": pl.Boolean()}
+    {"suggestion": pl.String(), "odds": pl.Float64(), "cause": pl.String(), "why": pl.String(), "guess": pl.Boolean()}
 )
 ABOUT_CELLS = pl.Schema({"row": pl.Int64(), "position": pl.Int64(), **CLAIM})
 
@@ -30,10 +33,13 @@ class Proposal(NamedTuple):
     odds: float
     cause: str
     why: str
-    safe: bool = False
+    guess: bool = False
+    """Whether the suggestion is only the likeliest of several, however certain the error is."""
 
 
-def about(rows: np.ndarray, position: int, suggestion: Any, odds: Any, cause: Any, why: Any, safe: Any) -> pl.DataFrame:
+def about(
+    rows: np.ndarray, position: int, suggestion: Any, odds: Any, cause: Any, why: Any, guess: Any = False
+) -> pl.DataFrame:
     """Claims about one column. Each argument after `position` is one value for all `rows`, or one for each."""
 
     def column(name: str, values: Any) -> pl.Expr:
@@ -41,7 +47,7 @@ def about(rows: np.ndarray, position: int, suggestion: Any, odds: Any, cause: An
             return pl.lit(pl.Series(values, dtype=ABOUT_CELLS[name])).alias(name)
         return pl.lit(values, ABOUT_CELLS[name]).alias(name)
 
-    fields = zip(ABOUT_CELLS.names()[1:], (position, suggestion, odds, cause, why, safe), strict=True)
+    fields = zip(ABOUT_CELLS.names()[1:], (position, suggestion, odds, cause, why, guess), strict=True)
     return pl.DataFrame({"row": rows}, {"row": pl.Int64}).with_columns(column(*field) for field in fields)
 
 
@@ -68,6 +74,8 @@ class Claims:
     """For some columns: how many others contradict each cell."""
     estimators: Sequence[Estimator] = ()
     """Words cost time, so these are called only once it is known which cells can become findings."""
+    offers: Sequence[tuple[str, pl.DataFrame]] = ()
+    """Rules that the user could state, each with the cells that it would then repair."""
 
     def doubt_in(self, shape: tuple[int, int]) -> np.ndarray:
         return np.full(shape, np.nan) if self.doubt is None else self.doubt

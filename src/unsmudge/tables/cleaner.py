@@ -34,7 +34,7 @@ SOURCES: tuple[type[Evidence], ...] = (NextColumn, Text, Faults, Limits, Network
 
 @dataclass(frozen=True)
 class TableCleaner:
-    """Positions count the columns that it judges, which leaves out the ignored ones."""
+    """Positions count the columns that it judges. They are in order of name, so a file's order decides nothing."""
 
     vocabularies: list[Vocabulary]
     evidence: tuple[Evidence, ...]
@@ -55,6 +55,10 @@ class TableCleaner:
     @property
     def model(self) -> FittedTableModel | None:
         return next(one.model for one in self.evidence if isinstance(one, Network))
+
+    @property
+    def misspellings(self) -> float:
+        return sum(one.misspellings for one in self.evidence if isinstance(one, Text))
 
     def locate(self, source: Source) -> list[int]:
         """Where each of the columns stands in `source`."""

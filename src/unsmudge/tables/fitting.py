@@ -40,6 +40,8 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
     positions = [at for at, storage in enumerate(source.storage) if at not in ignored and storage != "opaque"]
     if not positions:
         raise UnsmudgeError(f"{source.label} has no column left to clean: each is ignored, or holds nested values.")
+    assisted = not registry.entry_of(settings, "tables").as_published
+    positions.sort(key=lambda at: names[at] if assisted else at)
 
     sample = draw_sample(source, positions, np.array(list(trusted), int), sampling)
     if sample.total < LEAST_ROWS:
@@ -71,7 +73,7 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
         return found[0]
 
     rules = parse_rules(options.rules, columns, find)
-    assisted, whole = not registry.entry_of(settings, "tables").as_published, len(sample.text) == sample.total
+    whole, file_order = len(sample.text) == sample.total, np.argsort(positions).tolist()
     vocabularies = [
         Vocabulary.fit(column, tally(cells) if whole or counts is None else counts, whole or counts is not None, hints)
         if assisted
@@ -80,7 +82,7 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
     ]
     labels = np.full(len(rows), np.nan)
     labels[np.isin(rows, list(trusted))] = [trusted[row] for row in sorted(trusted) if row <= rows[-1]]
-    lesson = Lesson(_as_rows(vocabularies, text), labels, rules, settings, assisted, searching, training)
+    lesson = Lesson(_as_rows(vocabularies, text), file_order, labels, rules, settings, assisted, searching, training)
     evidence = _learn(lesson)
     if assisted:
         trial = np.sort(searching.permutation(len(text))[: max(TRIAL_CELLS // text.width, 500)])

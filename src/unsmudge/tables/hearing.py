@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from unsmudge.tables.claims import CELL, NEW_VALUE, Claims, gathered
+from unsmudge.tables.claims import CELL, MOVED, NEW_VALUE, Claims, gathered
 from unsmudge.tables.evidence.base import Evidence
 from unsmudge.tables.judge import best_accounts
 from unsmudge.tables.rows import Rows
@@ -40,7 +40,7 @@ class Hearing:
             cells = cells.filter(~objector.objections(self.rows, cells))
         if source.settles:
             # A text that belongs next door is explained by that, whatever it may resemble.
-            moved = old.cells.filter(pl.col("suggestion").is_not_null(), source="next column")
+            moved = old.cells.filter(pl.col("suggestion").is_not_null(), cause=MOVED)
             cells = cells.join(moved, CELL, "anti", maintain_order="left")
         joined = Claims(
             pl.concat([old.cells, cells]),
@@ -49,6 +49,7 @@ class Hearing:
             {**old.by_chance, **{at: old.by_chance.get(at, 1) * chance for at, chance in new.by_chance.items()}},
             {**old.conflicts, **{at: old.conflicts.get(at, 0) + count for at, count in new.conflicts.items()}},
             [*old.estimators, *new.estimators],
+            [*old.offers, *new.offers],
         )
         hearing = replace(self, claims=joined)
         return replace(hearing, rows=hearing._settled) if source.settles and len(cells) else hearing

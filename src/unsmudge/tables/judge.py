@@ -1,17 +1,16 @@
 """Turns all claims about a cell into one probability, suggestion and reason."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.labels import Labels
 from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models.core.tabular import WORTH_A_LOOK
-from unsmudge.tables.claims import CELL, Claims, gathered, marked
+from unsmudge.tables.claims import CELL, MOVED, RULE, Claims, gathered, marked
 from unsmudge.tables.rows import Rows
 
-SURE = 0.95
 EXCUSED = 0.4
 """What is left of the doubt about a rare value that its row bears out: too little to make a finding."""
 VOUCHED = 0.05
@@ -25,9 +24,12 @@ JUDGED = pl.Schema(
         "suggestion": pl.String(),
         "cause": pl.String(),
         "why": pl.String(),
-        "sure": pl.Boolean(),
+        "confidence": pl.Float64(),
+        **dict.fromkeys(("guess", "ruled", "moved", "borne_out", "unread"), pl.Boolean()),
     }
 )
+"""`confidence` is the chance that the suggestion is right. The flags say that it is only a `guess`, that it is
+`ruled`, `moved` from next door or `borne_out` by the row, and that it replaces a text that is `unread`."""
 
 
 class Judgement(NamedTuple):
@@ -35,11 +37,12 @@ class Judgement(NamedTuple):
     """The cells that something speaks against, as `JUDGED`."""
     probability: np.ndarray
     row_score: np.ndarray
+    offers: Sequence[tuple[str, pl.DataFrame]] = ()
 
     def sparing(self, spared: np.ndarray) -> "Judgement":
         """With nothing against the `spared` rows."""
         cells = self.cells.filter(~spared[self.cells["row"].to_numpy()])
-        return Judgement(cells, self.probability * ~spared[:, None], self.row_score * ~spared)
+        return Judgement(cells, self.probability * ~spared[:, None], self.row_score * ~spared, self.offers)
 
 
 def weigh(rows: Rows, claims: Claims) -> Judgement:
@@ -56,9 +59,9 @@ def weigh(rows: Rows, claims: Claims) -> Judgement:
     if rows.every_cell:
         # Asked for a value, "it is missing" is no answer.
         explained = explained.with_columns(pl.col("suggestion").replace("", None))
-    judged = _sparing_new_values(rows, combine(explained, estimates.unique(CELL, keep="first", maintain_order=True)))
+    judged = combine(explained, estimates.unique(CELL, keep="first", maintain_order=True))
     row_score = np.zeros(rows.count) if claims.row_score is None else claims.row_score
-    return _merged(judged, np.nan_to_num(doubt, copy=False), row_score)
+    return _merged(judged, np.nan_to_num(doubt, copy=False), row_score)._replace(offers=claims.offers)
 
 
 def _contradicted_typos(claims: Claims) -> pl.Series:
@@ -68,18 +71,6 @@ def _contradicted_typos(claims: Claims) -> pl.Series:
     for position, count in claims.conflicts.items():
         contradicted |= (positions == position) & (count[rows] > 0) & (claims.by_chance[position][rows] > VOUCHED)
     return pl.Series(contradicted) & (claims.cells["cause"] == "typo")
-
-
-def _sparing_new_values(cells: Rows, judged: pl.DataFrame) -> pl.DataFrame:
-    unseen = np.zeros(len(judged), bool)
-    risky = (judged["sure"] & ~judged["cause"].is_in(["case", "spacing", "format", "next column"])).to_numpy()
-    rows, positions = judged["row"].to_numpy(), judged["position"].to_numpy()
-    for position in np.unique(positions[risky]).tolist():
-        vocabulary, own = cells.vocabularies[position], risky & (positions == position)
-        if isinstance(vocabulary.column, Labels) and vocabulary.counts:
-            values = cells.text[position].gather(rows[own])
-            unseen[own] = (vocabulary.count_each(values) == 0) & ~vocabulary.column.is_missing(values)
-    return judged.with_columns(sure=pl.col("sure") & ~pl.Series(unseen))
 
 
 def _merged(judged: pl.DataFrame, probability: np.ndarray, row_score: np.ndarray) -> Judgement:
@@ -99,35 +90,39 @@ def best_accounts(claims: pl.DataFrame) -> pl.DataFrame:
 
     Claims that come first name the cause. One that only says "wrong" lends its odds to those that say more.
     """
-    odds = pl.col("odds")
+    odds, cause = pl.col("odds"), pl.col("cause")
     strongest = claims.with_row_index("order").sort("odds", descending=True, maintain_order=True)
     # Several dependencies that say the same are one piece of evidence, not several.
     distinct = strongest.group_by(*CELL, "suggestion", "cause", maintain_order=True).agg(
-        pl.col("order", "odds", "why").first(), pl.col("safe").any()
+        pl.col("order", "odds", "why", "source").first(), pl.col("guess").all()
     )
+    ruled = (cause == RULE) & pl.col("suggestion").is_not_null()
     accounts = (
         distinct.sort("order")
         .group_by(*CELL, "suggestion", maintain_order=True)
         .agg(
             odds.sum(),
-            pl.col("cause").first(),
+            pl.col("cause", "order").first(),
             pl.col("why").head(2).str.join(", and "),
-            pl.col("safe").any(),
-            pl.col("order").first(),
+            guess=pl.col("guess").all(),
+            ruled=ruled.any(),
+            clearly_ruled=(ruled & ~pl.col("guess")).any(),
+            borne_out=(pl.col("source").is_in(["dependencies", "arithmetic"]) & (odds >= 1)).any(),
+            from_text=(pl.col("source") == "text").any(),
         )
     )
-    named = pl.col("suggestion").is_not_null()
+    named, weighty = pl.col("suggestion").is_not_null(), odds >= pl.min_horizontal(odds.first(), 1)
     return (
-        accounts.sort([named & (odds >= 0.5), odds], descending=True, maintain_order=True)
+        accounts.sort(["clearly_ruled", named & (odds >= 0.5), odds], descending=True, maintain_order=True)
         .group_by(CELL, maintain_order=True)
         .agg(
-            pl.col("suggestion", "why", "safe").first(),
-            cause=pl.col("cause")
-            .filter(odds >= pl.min_horizontal(odds.first(), 1))
-            .sort_by(pl.col("order").filter(odds >= pl.min_horizontal(odds.first(), 1)))
-            .first(),
+            pl.col("suggestion", "why", "guess", "borne_out").first(),
+            # A rule whose vote is unclear takes nothing from a slip that is plain without it.
+            ruled=(pl.col("clearly_ruled") | (pl.col("ruled") & pl.col("guess"))).first(),
+            cause=cause.filter(weighty).sort_by(pl.col("order").filter(weighty)).first(),
             total=odds.sum(),
             confidence=odds.first() / (1 + odds.filter(named).sum()),
+            unread=(pl.col("from_text") & ~named).any(),
         )
     )
 
@@ -148,22 +143,29 @@ def combine(explained: pl.DataFrame, modelled: pl.DataFrame) -> pl.DataFrame:
 
     The network sees much of the same evidence as the rest, so the larger probability stands; they don't add up.
     """
-    network = modelled.select(*CELL, estimate="suggestion", doubt=pl.col("odds"), guess="cause", guess_why="why")
+    network = modelled.select(
+        *CELL, estimate="suggestion", doubt=pl.col("odds"), own_cause="cause", own_why="why", rough="guess"
+    )
     both = best_accounts(explained).join(network, CELL, "full", coalesce=True)
     total, doubt = pl.col("total").fill_null(0), pl.col("doubt").fill_null(0)
     told = (total >= 1) | (total >= doubt)
     named = pl.col("suggestion").is_not_null() & ((total >= 0.5) | pl.col("estimate").is_null())
     odds = pl.max_horizontal(total, doubt)
-    exact = pl.col("suggestion").is_null() & pl.col("guess").is_in(["decimal point", "sign", "unit"]) & (doubt >= 1)
+    exact = pl.col("suggestion").is_null() & ~pl.col("rough") & (doubt >= 1)
     return both.select(
         *CELL,
         probability=odds / (1 + odds),
         suggestion=pl.when(named).then("suggestion").otherwise("estimate"),
-        cause=pl.when(told).then("cause").otherwise("guess"),
+        cause=pl.when(told).then("cause").otherwise("own_cause"),
         why=pl.when(told & exact)
-        .then(pl.col("why") + "; " + pl.col("guess_why"))
+        .then(pl.col("why") + "; " + pl.col("own_why"))
         .when(told)
         .then("why")
-        .otherwise("guess_why"),
-        sure=(named & pl.col("safe") & (pl.col("confidence") >= SURE)).fill_null(False),
+        .otherwise("own_why"),
+        confidence=pl.when(named).then("confidence").otherwise(0.0),
+        guess=pl.when(named).then("guess").otherwise("rough").fill_null(False),
+        ruled=named & pl.col("ruled"),
+        moved=named & (pl.col("cause") == MOVED),
+        borne_out=named & pl.col("borne_out"),
+        unread=(~named & pl.col("unread")).fill_null(False),
     ).cast(JUDGED)

@@ -1,14 +1,17 @@
 """The slips that turn one value into another: of the hand in a text, and of the point, sign or unit in a number."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Levenshtein
 
 from unsmudge.columns.units import UNITS
+
+LOOKALIKES = {"O": "0", "o": "0", "l": "1", "I": "1"}
 
 
 def slips_between(text: str, other: str) -> int:
@@ -25,6 +28,45 @@ def within(slips: int, text: str, candidates: Sequence[str], most: int | None = 
     return [
         near for near, _, _ in process.extract(text, candidates, scorer=OSA.distance, score_cutoff=slips, limit=most)
     ]
+
+
+def edits_between(text: str, other: str) -> list[tuple[str, str]]:
+    """Each character of `text` that differs, with what `other` has for it. Either may be empty."""
+    return [
+        (text[edit.src_pos] if edit.tag != "insert" else "", other[edit.dest_pos] if edit.tag != "delete" else "")
+        for edit in Levenshtein.editops(text, other)
+    ]
+
+
+class Near(NamedTuple):
+    """A common value near a rare one."""
+
+    target: str
+    slips: int
+    word: int
+    """The length of the shortest word that the slips fall in."""
+    foreign: bool
+    """Whether a slip put a letter among digits, or the like, which true values seldom do."""
+
+
+def compare(value: str, target: str) -> Near | None:
+    """How `value` differs from `target`, if a slip could do that."""
+    changed = edits_between(target, value)
+    slips = min(len(set(changed)), slips_between(target, value))  # a faulty key strikes each time; a swap is one slip
+    if not 1 <= slips <= 1 + (len(target) >= 9) + (len(target) >= 30) or 2 * len(changed) > max(len(target), 4):
+        return None
+    # Plant 12 is not a misspelling of Plant 13, nor A+ of A-, nor "typical" of "atypical" or "untypical".
+    if any(not (old + new).strip("0123456789+-<>=#") for old, new in changed) and sorted(value) != sorted(target):
+        return None
+    if any(character.isdigit() for old, new in changed for character in old + new) and sorted(value) == sorted(target):
+        return None
+    short, long = sorted((value.lower(), target.lower()), key=len)
+    if (long.endswith(short) or long.startswith(short)) and (len(long) > len(short) + 1 or long == "a" + short):
+        return None
+    words = [match.span() for match in re.finditer(r"[^\W_]+", target)]
+    places = [edit.src_pos for edit in Levenshtein.editops(target, value)]
+    word = min(max((stop - start for start, stop in words if start <= at <= stop), default=1) for at in places)
+    return Near(target, slips, word, any(old.isdigit() != new.isdigit() for old, new in changed if old and new))
 
 
 class Slip(NamedTuple):

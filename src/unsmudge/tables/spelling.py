@@ -1,6 +1,23 @@
-"""How a text is written, apart from what it says."""
+"""How a text is written, apart from what it says: its spacing, marks and letter case."""
+
+import contextlib
+import html
+import re
 
 import polars as pl
+
+FLAWS = {
+    "indent": r"^\s\s+\S",
+    "space before": r"^\s\S",
+    "space after": r"\S\s+$",
+    "odd spacing": r"\S(?:\s\s+|[^\S ])\S|[\u200b\u200e\u200f\ufeff\u00ad]",
+    "stray mark": r"""^\s*(?:[_`,;:*#?!.-]|["'][^"']*$)|(?:[_`,;:*#?!/-]|^[^"']*["']|\s\.|\.\.)\s*$""",
+    "quotes": r"""^\s*["'].*["']\s*$""",
+    "garbled": r"[ÃÂ][\u0080-\u00bf\u0152-\u2122]|â€|&(?:amp|nbsp|quot|lt|gt|#[0-9]+);",
+    "caps lock": r"\b[a-z][A-Z]{2,}\b|\b[A-Z]{2}[a-z]{3,}|[a-z]['’]S\b",
+}
+"""What a sound text doesn't have. The patterns suit both Python and Polars."""
+PADDING = ("indent", "space before", "space after")
 
 
 def fold(text: pl.Series) -> pl.Series:
@@ -11,3 +28,32 @@ def fold(text: pl.Series) -> pl.Series:
     for _ in range(2):  # matches can't overlap, so "a b c" takes two passes
         plain = plain.str.replace_all(r"(\pL)[\s.,'’_/-]+(\pL)|(\pL)[\s.,_]+(\d)|(\d)[\s_]+(\pL)", "$1$2$3$4$5$6")
     return plain
+
+
+def flaws_of(text: str) -> set[str]:
+    return {name for name, pattern in FLAWS.items() if re.search(pattern, text)}
+
+
+def ungarbled(text: str) -> str:
+    """Without what programs do to a text: UTF-8 that was read as Windows-1252, as in `CafÃ©`, and HTML's escapes."""
+    if re.search(FLAWS["garbled"], text):
+        with contextlib.suppress(UnicodeError):
+            text = text.encode("cp1252").decode()
+        text = html.unescape(text)
+    return text
+
+
+def case_of(text: str) -> str:
+    """upper, lower, title, sentence or mixed. Short words such as "of" may be small in a title."""
+    words = re.findall(r"(?<![\w'’])[^\W\d_]+", text)
+    if not words or text.isupper() or text.islower():
+        return "upper" if text.isupper() else "lower"
+    if not words[0][0].isupper():
+        return "mixed"
+    if all(word[0].isupper() or len(word) <= 3 for word in words):
+        return "title"
+    return "sentence" if not any(word.istitle() for word in words[1:]) else "mixed"
+
+
+def shape_of_one(text: str) -> str:
+    return "".join("9" if c.isdigit() else "A" if c.isupper() else "a" if c.islower() else c for c in text)

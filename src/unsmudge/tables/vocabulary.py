@@ -1,5 +1,7 @@
 """The values that a column held at fitting, which is all that evidence knows about it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +10,13 @@ import polars as pl
 from unsmudge.columns.base import Column, Hints
 from unsmudge.columns.quantity import Quantity
 from unsmudge.schema import PAIRS, Schema
+from unsmudge.tables.spelling import FLAWS, PADDING, case_of
 
 MOST_VALUES = 250_000
 COMMON_QUANTITIES = 1_000
 ESTABLISHED = 3
+HABIT = 0.2
+"""Spaces round this share of a column's cells are how the column is kept."""
 
 
 @dataclass
@@ -23,12 +28,21 @@ class Vocabulary:
     closed: bool
     """Whether the column holds so few rare values that one never seen before is worth a report."""
     hints: Hints
+    habits: Sequence[str] = PADDING
+    """The kinds of padding that are no flaw here."""
+    initials: str = ""
+    """The letters and digits that its values start with."""
 
     @classmethod
     def fit(cls, column: Column, tally: pl.DataFrame, complete: bool, hints: Hints) -> "Vocabulary":
         """`complete` says whether the tally covers all the data or only a sample."""
         tally = tally.filter(~column.is_missing(tally["text"]))
         cells, singles = int(tally["count"].sum()), int((tally["count"] == 1).sum())
+        padded = tally.filter(pl.col("text").str.contains(r"^\s|\s$"))
+        levels = padded["text"].str.contains(FLAWS["indent"]).sum() > 1
+        habits = PADDING if padded["count"].sum() > HABIT * cells else ("indent",) * levels
+        starts = tally.group_by(start=pl.col("text").str.extract(r"([\pL\d])").str.to_lowercase()).agg(pl.sum("count"))
+        initials = "".join(sorted(starts.filter(pl.col("count") >= ESTABLISHED)["start"].drop_nulls()))
         if isinstance(column, Quantity):
             unreadable = pl.Series(column.read(tally["text"])).is_nan()
             tally = tally.filter(unreadable | (pl.int_range(pl.len()) < COMMON_QUANTITIES))
@@ -38,7 +52,7 @@ class Vocabulary:
         closed = listed and complete and len(tally) <= MOST_VALUES and singles <= 0.05 * cells
         if column.kind == "text" and tally.filter(pl.col("count") >= ESTABLISHED)["count"].sum() < 0.05 * cells:
             tally = tally.clear()
-        return cls(column, dict(tally.head(MOST_VALUES).iter_rows()), cells, closed, hints)
+        return cls(column, dict(tally.head(MOST_VALUES).iter_rows()), cells, closed, hints, habits, initials)
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -51,9 +65,26 @@ class Vocabulary:
         """The values that are common enough to be what another was meant to be."""
         return [value for value, count in self.counts.items() if count >= ESTABLISHED]
 
+    @cached_property
+    def usual_case(self) -> str | None:
+        """The way with capitals that nearly all of its common values have."""
+        cases = Counter(case_of(value) for value in self.established[:1_000] if value.lower() != value.upper())
+        # One word can't show whether it starts a title or a sentence.
+        if cases["sentence"] > sum(" " in value and case_of(value) == "title" for value in self.established[:1_000]):
+            cases["sentence"] += cases.pop("title", 0)
+        return next((case for case, count in cases.items() if count >= 0.75 * cases.total()), None)
+
+    def unpadded(self, text: pl.Series) -> pl.Series:
+        """Without the spaces round it that aren't the column's habit."""
+        if "space after" not in self.habits:
+            text = text.str.strip_chars_end()
+        for name in {"indent", "space before"} - {*self.habits}:
+            text = text.str.strip_chars_start().zip_with(text.str.contains(FLAWS[name]), text)
+        return text
+
     def count_each(self, text: pl.Series) -> pl.Series:
         return text.to_frame("text").join(self.table, "text", "left", maintain_order="left")["count"].fill_null(0)
 
 
 _HINTS = Schema(Hints, "decimal day_order likely_decimal likely_day_order")
-VOCABULARY = Schema(Vocabulary, "counts cells closed hints", given="column", counts=PAIRS, hints=_HINTS)
+VOCABULARY = Schema(Vocabulary, "counts cells closed hints habits initials", given="column", counts=PAIRS, hints=_HINTS)

@@ -28,9 +28,11 @@ class Cause:
     reason: str
     """What is wrong with such an image, in words that a person can check."""
     local: bool = True
-    """Whether a repair touches only the damage, and so can be called sure."""
+    """Whether a repair touches only the damage."""
     picture: np.ndarray | None = None
     """For a mark: (height, width, channels + 1), its colour and then its opacity."""
+    translucent: bool = False
+    """Whether the picture was seen to show through, so that a repair recovers it and invents nothing."""
 
 
 class FittedImageModel(Protocol):

@@ -152,7 +152,7 @@ def _tiles(hole: np.ndarray) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]
 def _optimiser(learning_rate: float, steps: int) -> optax.GradientTransformation:
     """The same object for the same settings, so that a refit can reuse the compiled step."""
     schedule = optax.warmup_cosine_decay_schedule(0, learning_rate, steps // 20, steps)
-    return optax.adamw(schedule, b2=0.99, weight_decay=0.1)
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(schedule, b2=0.99, weight_decay=0.1))
 
 
 def _new_weights(rng: np.random.Generator, shape: tuple[int, ...], width: int) -> Weights:
@@ -206,9 +206,10 @@ def _loss(weights: Weights, batch: tuple[Array, ...]) -> tuple[Array, None]:
     errors = jnp.square(_correction(weights, features, seen, hole, at) - _take(truth - seen, at)).mean(-1)
     hidden = _take(hole[..., None], at)[..., 0]
     in_hole = (errors * hidden).sum() / jnp.maximum(hidden.sum(), 1)
-    mean, log_variance = jnp.split(dense(weights, "code", features), 2, axis=1)
-    drawn = mlp(weights, "draw", likelihoods.sample_gaussian(mean, log_variance - 4, noise)).reshape(seen.shape)
-    divergence = likelihoods.gaussian_kl(mean, log_variance - 4).sum(1).mean()
+    mean, spread = jnp.split(dense(weights, "code", features), 2, axis=1)
+    log_variance = 4 * jnp.tanh(spread / 4) - 4  # bounded, or one large step makes its exponential overflow
+    drawn = mlp(weights, "draw", likelihoods.sample_gaussian(mean, log_variance, noise)).reshape(seen.shape)
+    divergence = likelihoods.gaussian_kl(mean, log_variance).sum(1).mean()
     return in_hole + DRAWING_WEIGHT * jnp.square(drawn - truth).mean() + KL_WEIGHT * divergence, None
 
 

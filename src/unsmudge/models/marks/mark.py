@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+LEAST_VARIETY = 0.03
+"""How much pictures must differ round a mark, on the scale from 0 to 1, for more than grain to show through it."""
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -21,6 +24,14 @@ class Mark:
     @property
     def opaque(self) -> np.ndarray:
         return self.opacity == 1
+
+    def shows_through(self, carriers: np.ndarray, clean: np.ndarray) -> bool:
+        """Whether the carriers differ under the mark as other images do. On blank paper, grey ink looks translucent."""
+        lines, columns = np.divmod(self.pixels, clean.shape[2])
+        under, usual = (images[:, lines, columns].astype(np.float32).std(0).mean(1) for images in (carriers, clean))
+        varied = usual >= LEAST_VARIETY
+        seen = varied & (under >= 0.4 * (1 - self.opacity) * usual)
+        return bool(self.opaque.mean() < 0.1 and varied.mean() >= 0.25 and seen.sum() >= 0.8 * varied.sum())
 
     def blend(self, clean: np.ndarray) -> np.ndarray:
         """What the mark makes of (images, its pixels, channels)."""

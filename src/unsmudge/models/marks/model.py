@@ -44,14 +44,14 @@ class MarkModel:
         images = speckle.removed(images) if speckle else images
         discovery = Discovery(Trial(images, tolerance=float(np.clip(sample.step / 2, 1e-3, 0.01))), sample.labels)
         discovery.run(rng)
-        found, clean = discovery.marks, discovery.unmarked()
-        if len(clean) < len(images) // 10:
-            clean = np.arange(len(images))
+        found, unmarked = discovery.marks, discovery.unmarked()
+        clean = unmarked if len(unmarked) >= len(images) // 10 else np.arange(len(images))
         holes = [mask_of(one.mark.pixels[one.mark.opaque], size) for one in found if one.mark.opaque.any()]
         few = int(np.clip(10_000_000 // images[0].size, 4, 64))
         return Marks(
             [one.mark for one in found],
-            [discovery.trial.calibrated(one, discovery.unmarked()) for one in found],
+            [one.mark.shows_through(images[one.carriers[:few]], images[clean[:few]]) for one in found],
+            [discovery.trial.calibrated(one, unmarked) for one in found],
             [Artefacts.measure(one.mark, images[one.carriers[:few]], images[clean[:few]]) for one in found],
             [one.detector for one in sorted(discovery.doubtful, key=lambda one: -len(one.carriers))[:MOST_DOUBTS]],
             speckle,
@@ -67,6 +67,7 @@ class Marks:
     """The causes are the marks, commonest first, and then the noise if there is any."""
 
     marks: list[Mark]
+    translucent: list[bool]
     detectors: list[Detector]
     artefacts: list[Artefacts | None]
     doubtful: list[Detector]
@@ -75,7 +76,7 @@ class Marks:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        causes = [self._describe(f"mark {number}", mark) for number, mark in enumerate(self.marks, start=1)]
+        causes = [self._describe(at) for at in range(len(self.marks))]
         noise = Cause("noise", "has scattered pixels that are unlike all their neighbours")
         return [*causes, noise] if self.speckle else causes
 
@@ -152,7 +153,8 @@ class Marks:
             specks[noisy] = self.speckle.pixel_chances(images[noisy]) * chances[noisy, -1, None, None]
         return specks
 
-    def _describe(self, name: str, mark: Mark) -> Cause:
+    def _describe(self, at: int) -> Cause:
+        name, mark = f"mark {at + 1}", self.marks[at]
         picture = np.zeros((*self._size, mark.ink.shape[1] + 1), np.float32)
         colour = (mark.ink / mark.opacity[:, None]).clip(0, 1)
         picture.reshape(-1, picture.shape[-1])[mark.pixels] = np.column_stack([colour, mark.opacity])
@@ -163,6 +165,7 @@ class Marks:
             f"carries {name}: {len(mark.pixels):,} pixels, {'opaque' if opacity == 1 else f'{opacity:.0%} opaque'}, "
             f"at x {columns.min()}-{columns.max()} and y {lines.min()}-{lines.max()}",
             picture=picture,
+            translucent=self.translucent[at],
         )
 
 
@@ -170,7 +173,7 @@ _MARK = Schema(Mark, "pixels opacity ink exact")
 _DETECTOR = Schema(Detector, "probe inner outer usual_step tolerance coefficients doubted_from", probe=_MARK)
 _MARKS = Schema(
     Marks,
-    "marks detectors artefacts doubtful speckle inpainter",
+    "marks translucent detectors artefacts doubtful speckle inpainter",
     marks=each(_MARK),
     detectors=each(_DETECTOR),
     artefacts=each(Schema(Artefacts, "top left grain fringe")),

@@ -19,6 +19,8 @@ class Lesson:
     """All that there is to learn from."""
 
     rows: Rows
+    file_order: list[int]
+    """The positions of the columns as they stand in the table, from left to right."""
     labels: np.ndarray
     """1 for a row trusted to be dirty, 0 for one trusted to be clean, and NaN for the rest."""
     rules: Rules

@@ -95,7 +95,7 @@ class Faults(Evidence):
                 if mended is not None and isinstance(column, Quantity):
                     suggestion = column.write(column.snap(mended[:, self.numbers.index(position)]))
                 why = f"{how}, as in rows labelled dirty and {fault.share:.0%} of all rows"
-                parts.append(about(rows, position, suggestion, own[rows], CAUSE, why, False))
+                parts.append(about(rows, position, suggestion, own[rows], CAUSE, why))
         return Claims(gathered(parts))
 
     def state(self) -> dict[str, Any]:

@@ -10,15 +10,13 @@ import polars as pl
 
 from unsmudge.columns.quantity import Quantity
 from unsmudge.schema import Schema, each
-from unsmudge.tables.claims import CERTAIN, Claims, about, gathered
+from unsmudge.tables.claims import CERTAIN, RULE, Claims, about, gathered
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.rules import Limit
 from unsmudge.tables.slips import within
 from unsmudge.tables.spelling import fold
 from unsmudge.tables.vocabulary import Vocabulary
-
-CAUSE = "rule"
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def _broken(limit: Limit, rows: Rows) -> pl.DataFrame:
     values = text.gather(broken)
     nearest = {} if isinstance(column, Quantity) else {value: _nearest(limit, value) for value in values.unique()}
     suggestions = pl.Series([nearest.get(value) for value in values], dtype=pl.String)
-    return about(broken, at, suggestions, CERTAIN, CAUSE, f"breaks the rule {limit.text}", suggestions.is_not_null())
+    return about(broken, at, suggestions, CERTAIN, RULE, f"breaks the rule {limit.text}")
 
 
 def _nearest(limit: Limit, value: str) -> str | None:

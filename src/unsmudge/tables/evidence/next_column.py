@@ -9,12 +9,11 @@ import numpy as np
 import polars as pl
 
 from unsmudge.columns.labels import Labels
-from unsmudge.tables.claims import CERTAIN, Claims, about, gathered
+from unsmudge.tables.claims import CERTAIN, MOVED, Claims, about, gathered
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import ESTABLISHED, Vocabulary
 
-CAUSE = "next column"
 Pair = tuple[int, int]
 
 
@@ -22,27 +21,30 @@ Pair = tuple[int, int]
 class NextColumn(Evidence):
     name = "next column"
     settles = True
+    neighbours: list[Pair]
     spills: list[Pair]
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Self | None:
-        return cls(find_spills(lesson.rows.text, lesson.rows.vocabularies)) if lesson.assisted else None
+        rows, pairs = lesson.rows, _neighbours(lesson.rows.vocabularies, lesson.file_order)
+        return cls(pairs, find_spills(rows.text, rows.vocabularies, pairs)) if lesson.assisted and pairs else None
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
-        return Claims(gathered(spills(rows.text, rows.vocabularies, self.spills) + swaps(rows.text, rows.vocabularies)))
+        text, vocabularies = rows.text, rows.vocabularies
+        return Claims(gathered(spills(text, vocabularies, self.spills) + swaps(text, vocabularies, self.neighbours)))
 
     def state(self) -> dict[str, Any]:
-        return {"spills": self.spills}
+        return {"neighbours": self.neighbours, "spills": self.spills}
 
     @classmethod
     def restore(cls, state: dict[str, Any], vocabularies: Sequence[Vocabulary], settings: Any) -> Self:
-        return cls(state["spills"])
+        return cls(state["neighbours"], state["spills"])
 
 
-def neighbours(vocabularies: Sequence[Vocabulary]) -> list[Pair]:
+def _neighbours(vocabularies: Sequence[Vocabulary], order: Sequence[int]) -> list[Pair]:
     """The pairs of columns of names that stand side by side."""
     usable = [isinstance(one.column, Labels) and one.column.kind != "empty" for one in vocabularies]
-    return [(left, right) for left, right in pairwise(range(len(usable))) if usable[left] and usable[right]]
+    return [(left, right) for left, right in pairwise(order) if usable[left] and usable[right]]
 
 
 def _run_together(left: pl.Series, right: Vocabulary) -> pl.DataFrame:
@@ -51,15 +53,18 @@ def _run_together(left: pl.Series, right: Vocabulary) -> pl.DataFrame:
     return parts.with_columns(fits=right.count_each(parts["tail"]) > 0)
 
 
-def find_spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary]) -> list[Pair]:
+def find_spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs: Sequence[Pair]) -> list[Pair]:
     """The pairs in which a left cell ends in a value of the right column just when the right cell is empty."""
     found = []
-    for left, right in neighbours(vocabularies):
+    for left, right in pairs:
         empty = vocabularies[right].column.is_missing(text[right])
         if vocabularies[right].established and empty.any():
-            fits = _run_together(text[left], vocabularies[right])["fits"]
-            spilled, by_chance = fits.filter(empty).sum(), (int(fits.filter(~empty).sum()) + 0.5) / len(fits)
-            if spilled >= 1 and spilled > 50 * by_chance * int(empty.sum()):
+            parts = _run_together(text[left], vocabularies[right])
+            fits = parts["fits"]
+            spilled, by_chance = int(fits.filter(empty).sum()), (int(fits.filter(~empty).sum()) + 0.5) / len(fits)
+            # What is left must be a name of its own, and spills must be why cells next door are empty.
+            named = parts["head"].filter(fits & empty).is_in(text[left].filter(~empty).implode()).any()
+            if named and spilled > max(50 * by_chance, 0.25) * int(empty.sum()):
                 found.append((left, right))
     return found
 
@@ -72,24 +77,25 @@ def spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs:
         rows, parts = rows[parts["fits"].to_numpy()], parts.filter("fits")
         names = vocabularies[left].column.name, vocabularies[right].column.name
         found += [
-            about(rows, left, parts["head"], CERTAIN, CAUSE, f"ends with the {names[1]}, which is missing", True),
-            about(rows, right, parts["tail"], CERTAIN, CAUSE, f"missing here, but written after the {names[0]}", True),
+            about(rows, left, parts["head"], CERTAIN, MOVED, f"ends with the {names[1]}, which is missing"),
+            about(rows, right, parts["tail"], CERTAIN, MOVED, f"missing here, but written after the {names[0]}"),
         ]
     return found
 
 
-def swaps(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary]) -> list[pl.DataFrame]:
+def swaps(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs: Sequence[Pair]) -> list[pl.DataFrame]:
     """Cells that hold a value which is all but unknown in their own column and common in the next."""
     found = []
-    for pair in neighbours(vocabularies):
+    for pair in pairs:
         belongs_next_door = []
         for own, other in (pair, pair[::-1]):
             here, there = vocabularies[own], vocabularies[other]
             worded = (pl.col("count") >= ESTABLISHED) & pl.col("text").str.contains(r"\pL")
             shared = there.table.filter(worded & bool(here.established))
-            foreign = shared.filter(pl.col("count") > 10 * here.count_each(shared["text"]))
+            seen_here = here.count_each(shared["text"])
+            foreign = shared.filter(pl.col("count") > 10 * seen_here, seen_here < ESTABLISHED)
             # Columns that share their common values, such as origin and destination, tell nothing this way.
-            alike = here.count_each(shared["text"]).sum() > 0.1 * here.cells
+            alike = seen_here.sum() > 0.1 * here.cells
             belongs_next_door.append(
                 text[own].is_in([] if alike else foreign["text"].to_list()).fill_null(False).to_numpy()
             )
@@ -98,10 +104,21 @@ def swaps(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary]) -> list
             name = vocabularies[other].column.name
             if both.any():
                 rows = np.flatnonzero(both)
-                found.append(
-                    about(rows, own, text[other].gather(rows), CERTAIN, CAUSE, f"swapped with the {name}", True)
-                )
+                # A first name that is also a surname can stand where it is. A state's code among cities can't.
+                could_stand = _forms(text[own].gather(rows)).is_in(_usual_forms(vocabularies[own]))
+                odds = np.where(could_stand, 4.0, CERTAIN)
+                found.append(about(rows, own, text[other].gather(rows), odds, MOVED, f"swapped with the {name}"))
             if (misplaced & ~both).any() and vocabularies[own].closed:
                 rows = np.flatnonzero(misplaced & ~both)
-                found.append(about(rows, own, None, 4.0, CAUSE, f"a usual value of the next column, {name}", False))
+                found.append(about(rows, own, None, 4.0, MOVED, f"a usual value of the next column, {name}"))
     return found
+
+
+def _forms(text: pl.Series) -> pl.Series:
+    """Which of digits, capitals and small letters each text has."""
+    has = [text.str.contains(pattern).cast(pl.Int8) for pattern in (r"\d", r"\p{Lu}", r"\p{Ll}")]
+    return 4 * has[0] + 2 * has[1] + has[2]
+
+
+def _usual_forms(vocabulary: Vocabulary) -> list[int]:
+    return _forms(pl.Series(vocabulary.established, dtype=pl.String)).unique().to_list()

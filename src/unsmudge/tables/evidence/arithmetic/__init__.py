@@ -22,7 +22,9 @@ class Arithmetic(Evidence):
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Self | None:
-        equations = find_equations(lesson.rows, lesson.searching) if lesson.assisted else []
+        equations = [Equation.given(lesson.rows, *stated) for stated in lesson.rules.equations]
+        found = find_equations(lesson.rows, lesson.file_order, lesson.searching) if lesson.assisted else []
+        equations += [one for one in found if not any({*one.members} <= {*other.members} for other in equations)]
         return cls(equations) if equations else None
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
@@ -31,9 +33,12 @@ class Arithmetic(Evidence):
             chance = equation.kept_by_chance(rows)
             own |= {position: own.get(position, 1) * chance for position in equation.members}
         by_chance = {position: earlier.by_chance.get(position, 1) * chance for position, chance in own.items()}
-        return Claims(
-            gathered([part for one in self.equations for part in one.examine(rows, by_chance)]), by_chance=own
-        )
+        names, parts, offers = [column.name for column in rows.columns], [], []
+        for equation in self.equations:
+            own_claims, if_stated = equation.examine(rows, by_chance)
+            parts += own_claims
+            offers += [] if equation.stated else [(equation.as_rule(names), gathered(if_stated))]
+        return Claims(gathered(parts), by_chance=own, offers=offers)
 
     def relations(self, names: Sequence[str]) -> list[str]:
         return [equation.describe(names) for equation in self.equations]
@@ -47,6 +52,6 @@ class Arithmetic(Evidence):
 
 
 _EQUATION = Schema(
-    Equation, "members signs tolerance exact exceptions habits leaning reversals error_rates quantiles blank_shares"
+    Equation, "members formula tolerance stated exceptions habits leaning error_rates quantiles blank_shares"
 )
 _SCHEMA = Schema(Arithmetic, "equations", equations=each(_EQUATION))

@@ -1,12 +1,13 @@
 """Finds the equations between columns of numbers, trying only a short list of terms for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 
 import numpy as np
 
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
+from unsmudge.tables import formulas
 from unsmudge.tables.evidence.arithmetic.equation import Equation
 from unsmudge.tables.rows import Rows
 
@@ -17,11 +18,14 @@ LONGEST_SUM = 31
 LEAST_SHARE = 0.85
 
 
-def find_equations(cells: Rows, rng: np.random.Generator) -> list[Equation]:
+def find_equations(cells: Rows, order: Sequence[int], rng: np.random.Generator) -> list[Equation]:
+    """Among columns that stand in that `order`."""
     steps = {
         position: column.step
-        for position, column in enumerate(cells.columns)
-        if isinstance(column, Quantity) and isinstance(column.format, NumberFormat) and column.size is not None
+        for position in order
+        if isinstance(column := cells.columns[position], Quantity)
+        and isinstance(column.format, NumberFormat)
+        and column.size is not None
     }
     if len(steps) < 3:
         return []
@@ -76,8 +80,9 @@ def _promising(
 def _confirmed(cells: Rows, members: list[int], signs: list[int], steps: list[float]) -> Equation | None:
     values = np.column_stack([cells.values(member) for member in members])
     values = values[~np.isnan(values).any(1)]
-    tight = Equation(members, signs, min(steps[0], 1) * 0.5001)
-    loose = Equation(members, signs, sum(steps) * 0.5001, exact=False)
+    formula = formulas.chain(["+" if sign > 0 else "-" for sign in signs[1:]] or ["*"])
+    tight = Equation(members, formula, min(steps[0], 1) * 0.5001)
+    loose = Equation(members, formula, sum(steps) * 0.5001)
     # Rows in which a term adds nothing keep many an equation by accident, and so do small whole numbers.
     active = values[:, 1:] != (0 if signs else 1)
     telling = (active.sum(1) >= 2) & (values[:, 0] != 0)

@@ -15,8 +15,7 @@ from unsmudge.tables.vocabulary import Vocabulary
 
 _DEPENDENCY = Schema(
     Dependency,
-    "determinants dependent stated sizes pairs counts odds late groups usual fill_odds rate error_rate looseness "
-    "clusters",
+    "determinants dependent stated sizes pairs counts odds groups usual fill_odds rate error_rate looseness clusters",
 )
 _CATALOGUE = Schema(
     Catalogue,
@@ -44,7 +43,7 @@ class Dependencies(Evidence):
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
         inquiry = Inquiry(self.catalogue, rows, earlier.doubt_in(rows.shape))
         estimators = [lambda wanted, doubt: inquiry.expectations()] if rows.every_cell else []
-        return Claims(inquiry.claims(), by_chance=inquiry.vouched, conflicts=inquiry.conflicts, estimators=estimators)
+        return Claims(inquiry.claims(), None, None, inquiry.vouched, inquiry.conflicts, estimators, inquiry.offers())
 
     def tuned(self, rows: Rows, earlier: Claims) -> tuple[Self, Claims]:
         rates = learn_error_rates(self.catalogue, rows, earlier.doubt_in(rows.shape))

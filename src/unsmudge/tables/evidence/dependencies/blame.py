@@ -12,7 +12,7 @@ import polars as pl
 
 from unsmudge.columns.quantity import Quantity
 from unsmudge.models.core.blame import share_blame
-from unsmudge.tables.claims import FILLED, about, gathered
+from unsmudge.tables.claims import FILLED, RULE, about, gathered
 from unsmudge.tables.evidence.dependencies.catalogue import UNSEEN, Catalogue
 from unsmudge.tables.evidence.dependencies.dependency import Check, Dependency
 from unsmudge.tables.rows import Rows
@@ -22,7 +22,7 @@ CAUSE = "dependency"
 SECOND_ERROR = 0.03
 """The chance that a row with one wrong cell has another."""
 LOOKALIKE = 30.0
-SURE_OF_A_NUMBER = 0.9875
+MEASUREMENTS = {"real", "money", "percentage", "measure"}
 
 
 class Inquiry:
@@ -71,7 +71,7 @@ class Inquiry:
         for dependency, check in self.checks:
             rows = np.flatnonzero(check.support > 0)
             expected = self.dependencies.spelled(dependency.dependent, check.expected[rows])
-            parts.append(about(rows, dependency.dependent, expected, 0.0, CAUSE, "", False))
+            parts.append(about(rows, dependency.dependent, expected, 0.0, CAUSE, "", True))
         return gathered(parts).unique(["row", "position"], keep="first", maintain_order=True)
 
     def _weight(self, position: int, rows: np.ndarray) -> np.ndarray:
@@ -124,32 +124,35 @@ class Inquiry:
         in_error, total = (odds / (1 + odds)).clip(max=1 - 1e-9), np.ones(len(rows)) + sum(rivals.values())
         probability = share_blame(in_error, 1, total)
 
-        if dependency.stated:
-            # A row that disagrees with its key in every one of several columns more likely has the wrong key.
-            disowned = [
-                (self.conflicts[key][rows] > 1) & (self.vouched[key][rows] == 1) for key in dependency.determinants
-            ]
-            safe = ~np.any(disowned, 0)
-        else:
-            safe = (
-                dependency.strict
-                | (lookalike & (dependency.rate < 0.06))
-                | ((value == check.expected) & (check.support > 1))
-            )
-            firm = dependency.exceptionless & (check.support >= 4) & ~check.late & (probability > SURE_OF_A_NUMBER)
-            # A value that recurs though no group has it as its own is a rare class, not another row's value.
-            rare_class = ~np.isin(value, dependency.usual_codes) & ~lookalike & (share * dependency.counts.sum() > 2.5)
-            safe &= ~(clash & ((numeric & ~firm) | rare_class))
-        safe &= value != UNSEEN
-
         said = self._said(dependency, check, rows, suggestion)
-        cause = np.where(missing, FILLED, CAUSE).tolist()
-        parts = [about(rows, at, suggestion, probability / (1 - probability), cause, said, safe)]
+        cause = RULE if dependency.stated else np.where(missing, FILLED, CAUSE).tolist()
+        unclear = ~self._is_clear(dependency, check, rows) & dependency.stated
+        parts = [about(rows, at, suggestion, probability / (1 - probability), cause, said, unclear)]
         for position, rival in rivals.items():
             blame = share_blame(in_error, rival * clash, total)
             why = f"does not go with {cells.columns[at].name} " + text + ": " + said
-            parts.append(about(rows, position, None, blame / (1 - blame), CAUSE, why, False))
+            parts.append(about(rows, position, None, blame / (1 - blame), CAUSE, why))
         return parts
+
+    def _is_clear(self, dependency: Dependency, check: Check, rows: np.ndarray) -> np.ndarray:
+        """Whether the vote is clear, and the dependent is the clear culprit."""
+        at = dependency.dependent
+        # A row that disagrees with its key in every one of several columns more likely has the wrong key.
+        disowned = [(self.conflicts[key][rows] > 1) & (self.vouched[key][rows] == 1) for key in dependency.determinants]
+        return check.clear & ~np.any(disowned, 0) & (self.codes[at][rows] != UNSEEN)
+
+    def offers(self) -> list[tuple[str, pl.DataFrame]]:
+        """Each dependency that was found, as a rule, with the cells that it would repair if it were stated."""
+        names, offers = [column.name for column in self.cells.columns], []
+        for dependency, check in self.checks:
+            # A tendency, or a measurement that happens to single out rows, is nothing that anyone would state.
+            kinds = {self.cells.columns[at].kind for at in dependency.determinants}
+            if dependency.stated or (dependency.clusters and not dependency.strict) or kinds & MEASUREMENTS:
+                continue
+            rows = np.flatnonzero((check.expected != self.codes[dependency.dependent]) & check.clear)
+            clear = self._is_clear(dependency, Check(*(part[rows] for part in check)), rows)
+            offers.append((dependency.as_rule(names), about(rows[clear], dependency.dependent, None, 0, RULE, "")))
+        return offers
 
     def _said(self, dependency: Dependency, check: Check, rows: np.ndarray, suggestion: pl.Series) -> pl.Series:
         keys = [

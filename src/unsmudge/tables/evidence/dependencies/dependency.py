@@ -1,5 +1,6 @@
 """One column that one or two others determine, and what that says of a row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,9 +9,12 @@ import numpy as np
 
 from unsmudge.tables.evidence.dependencies.exceptions import Exceptions
 from unsmudge.tables.evidence.dependencies.tally import Tally, find, group_numbers
+from unsmudge.tables.rules import name_in_a_rule
 
 VOTE_KEPT = 0.5
 """What is left of a row's vote for each determined cell that it lacks. A sparse record is a careless one."""
+CLEAR_VOTE = 0.8
+"""The share of a group's other rows that must agree for their value to be beyond dispute."""
 
 
 class Check(NamedTuple):
@@ -22,8 +26,8 @@ class Check(NamedTuple):
     """How many other rows of the group have that value."""
     odds: np.ndarray
     """That the row is in error rather than a true exception; for a missing value, that `expected` is right."""
-    late: np.ndarray
-    """Whether this value came only after the last usual one, as the start of a change would."""
+    clear: np.ndarray
+    """Whether the group's vote for `expected` is beyond dispute."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,6 @@ class Dependency:
     """Sorted: each group's number times the dependent's size, plus a code seen in that group."""
     counts: np.ndarray
     odds: np.ndarray
-    late: np.ndarray
     groups: np.ndarray
     usual: np.ndarray
     """For each of the sorted `groups`, the place in `pairs` of its usual value."""
@@ -73,7 +76,6 @@ class Dependency:
             tally.pairs,
             tally.counts,
             odds * tally.exception,
-            tally.late,
             tally.groups,
             tally.usual,
             fill_odds,
@@ -112,11 +114,9 @@ class Dependency:
         """How many rows each group has."""
         return np.bincount(np.searchsorted(self.groups, self.pairs // self.sizes[-1]), self.counts)
 
-    @property
-    def exceptionless(self) -> bool:
-        """Whether it is firm enough to overrule a number. Flags and mostly-zero columns fall in line by chance."""
-        spread = self.sizes[-1] >= 4 and self.totals.max(initial=0) <= 0.5 * self.totals.sum()
-        return bool(self.strict and spread and self.clusters == 0 and self.rate <= 0.03)
+    def as_rule(self, names: Sequence[str]) -> str:
+        *left, right = (name_in_a_rule(names[at]) for at in self.members)
+        return f"{','.join(left)} -> {right}"
 
     def check(self, codes: dict[int, np.ndarray], unknown: np.ndarray) -> Check:
         """`unknown` marks the rows whose dependent is missing or unreadable."""
@@ -141,7 +141,10 @@ class Dependency:
             unseen = np.minimum(unseen, 9)  # this table has true exceptions, and here may be one more
         odds = np.where(unknown, self.fill_odds[at], np.where(pair >= 0, self.odds[pair], unseen)) * (at >= 0)
         support = (self.counts[usual] - (value == expected)) * (at >= 0)
-        return Check(expected, support, odds, self.late[pair] | (pair < 0))
+        others = self.totals[at] - (pair >= 0)
+        # Rows that agree with each other against the rest may know better.
+        alone = (pair < 0) | (self.counts[pair] <= 1 + support / 12)
+        return Check(expected, support, odds, (support >= 2) & (support >= CLEAR_VOTE * others) & alone)
 
 
 def _voted(tally: Tally) -> tuple[np.ndarray, np.ndarray]:

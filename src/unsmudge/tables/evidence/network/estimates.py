@@ -91,5 +91,5 @@ def describe(
                 cause = pl.Series([slip.family for slip in chosen]).zip_with(slipped, cause)
                 why = (pl.Series([slip.why for slip in chosen]) + "; " + usual).zip_with(slipped, why)
         probability = doubt[rows, position].clip(0, 1 - 1e-15)
-        parts.append(about(rows, position, suggestion, probability / (1 - probability), cause, why, False))
+        parts.append(about(rows, position, suggestion, probability / (1 - probability), cause, why, cause == CAUSE))
     return gathered(parts)

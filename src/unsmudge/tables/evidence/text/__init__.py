@@ -37,6 +37,11 @@ class Text(Evidence):
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
         return Claims(gathered([channels.claims(rows.text[at], at) for at, channels in enumerate(self.columns)]))
 
+    @property
+    def misspellings(self) -> float:
+        """How many different misspelt words the table holds."""
+        return self.columns[0].rates.in_table
+
     def state(self) -> dict[str, Any]:
         return {"rates": [_RATES.dump(channels.rates) for channels in self.columns]}
 

@@ -13,6 +13,7 @@ from unsmudge.tables.claims import ABOUT_CELLS, CLAIM, Proposal
 from unsmudge.tables.evidence.text.moment_strays import MomentStrays
 from unsmudge.tables.evidence.text.new_values import NewValues
 from unsmudge.tables.evidence.text.number_strays import NumberStrays
+from unsmudge.tables.evidence.text.padding import Padding
 from unsmudge.tables.evidence.text.patterns import Patterns
 from unsmudge.tables.evidence.text.placeholders import Placeholders
 from unsmudge.tables.evidence.text.typos import TypoRates, Typos
@@ -39,14 +40,17 @@ class Channels:
         if isinstance(column, Quantity):
             strays = MomentStrays if isinstance(column.format, MomentFormat) else NumberStrays
             return [Placeholders(vocabulary), strays(vocabulary)]
-        typos = Typos(vocabulary, self.rates)
-        return [Placeholders(vocabulary), Variants(vocabulary), Patterns(vocabulary), typos, NewValues(vocabulary)]
+        spelling = Variants(vocabulary, self.rates.kept), Patterns(vocabulary), Typos(vocabulary, self.rates)
+        return [Placeholders(vocabulary), *spelling, Padding(vocabulary), NewValues(vocabulary)]
 
-    def learn(self, agrees_with_itself: Callable[[str, str], bool]) -> None:
+    def learn(self, sets_apart: Callable[[str, str], bool]) -> None:
         values = self.vocabulary.table["text"]
         for at, channel in enumerate(self.channels):
-            if isinstance(channel, Typos):
-                channel.learn(self._propose(values, self.channels[:at])[1], agrees_with_itself)
+            if isinstance(channel, Variants):
+                channel.learn(sets_apart)
+            elif isinstance(channel, Typos):
+                unexplained = self._propose(values, self.channels[:at])[1]
+                channel.learn(unexplained.filter(unexplained == self.vocabulary.unpadded(unexplained)), sets_apart)
 
     def claims(self, text: pl.Series, position: int) -> pl.DataFrame:
         proposals = self._propose(text.drop_nulls().unique(), self.channels)[0]

@@ -7,36 +7,17 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.moment_format import DAY, MomentFormat, parse, patterns_for, without_zone
+from unsmudge.columns.moment_format import DAY, MomentFormat, offset_of, patterns_for, readings, tidied, without_zone
 from unsmudge.columns.moments import day_order_of
 from unsmudge.columns.quantity import Quantity
 from unsmudge.tables.claims import CERTAIN, Proposal
 from unsmudge.tables.vocabulary import Vocabulary
 
-LIKELY = 19.0
+LIKELY = 9.0
 SPREADSHEET_EPOCH = -25_569
 """The day that spreadsheets count from, in days since 1970."""
 _CLOCK = re.compile(r"(?<![\d:])(\d{1,2}:\d{2}(?::\d{2})?)(?!\d)(?:\s?([AaPp])(?:[Mm]|(?![a-z])))?")
 _NUMERIC_DATE = re.compile(r"(?<![\d/.-])\d{1,4}([-/.])\d{1,2}\1\d{2,4}(?![\d/-])")
-
-
-def _tidied(text: str) -> str:
-    """The same moment, without the flourishes that `strptime` can't read."""
-    text = " ".join(text.split()).strip("""*'"`#;,""")
-    text = re.sub(
-        r"(?i)(?<=\d)\s?([ap])\.?m\b\.?", r" \1m", re.sub(r"(?i)(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b", "", text)
-    )
-    text = re.sub(
-        r"^(\d{1,2})(?:[.h](\d\d))?( [ap]m)$|^(\d{1,2})h(\d\d)$",
-        lambda m: f"{m[1] or m[4]}:{m[2] or m[5] or '00'}{m[3] or ''}",
-        text,
-        flags=re.I,
-    )
-    return re.sub(r"^([12]\d{3})(\d\d)(\d\d)$", r"\1-\2-\3", text)
-
-
-def _zone(zone: str) -> str:
-    return re.sub(r"Z|UTC|GMT", "+0000", zone).replace(":", "").strip()
 
 
 def _form(text: str) -> str:
@@ -52,7 +33,7 @@ class MomentStrays:
         # Strays of one form come from one source, so those that leave no doubt speak for the rest.
         self.orders: dict[str, Counter[str]] = defaultdict(Counter)
         self.round_the_clock = False
-        for text in map(_tidied, self._unreadable(vocabulary.table["text"])):
+        for text in map(tidied, self._unreadable(vocabulary.table["text"])):
             values = self._readings(text)
             if len(values) == 1:
                 self.orders[_form(text)][next(iter(values))] += 1
@@ -63,15 +44,12 @@ class MomentStrays:
         found = [self._interpret(text) for text in texts]
         moments = np.array([value for value, _, _ in found], float)
         written = self.format.write(moments)
-        # A rewrite is safe only if nothing is lost: the seconds, say, or the century.
-        lossless = np.abs(self.format.read(written) - moments) < 1e-4
-        for text, suggestion, (_, cause, doubt), whole in zip(texts, written, found, lossless, strict=True):
+        for text, suggestion, (_, cause, doubt) in zip(texts, written, found, strict=True):
             if suggestion is None:
                 yield Proposal(text, None, LIKELY, f"not a {self.noun}", doubt)
             elif suggestion != text:
-                safe = bool(whole) and not doubt
                 why = doubt or f"this column writes {self.noun}s like {self.example}"
-                yield Proposal(text, suggestion, CERTAIN if safe else LIKELY, cause, why, safe)
+                yield Proposal(text, suggestion, LIKELY if doubt else CERTAIN, cause, why, cause == "ambiguous")
 
     def _unreadable(self, texts: pl.Series) -> pl.Series:
         texts = texts.filter(np.isnan(self.format.read(texts)))
@@ -83,22 +61,19 @@ class MomentStrays:
 
     def _readings(self, text: str) -> dict[str, tuple[float, str]]:
         """Each value that `text` could have, with its pattern, by day order. Likely values push out unlikely ones."""
-        found = {}
-        for order, pattern in patterns_for(text).items():
-            value = parse(text, pattern)
-            if value is not None and "%y" in pattern and not self._typical(value):
-                century = "19" if value > 946_684_800 else "20"
-                at = -1 if order != "ymd" else 0
-                year = list(re.finditer(r"(?<![\d:])\d\d(?![\d:])", text))[at]
-                value = parse(text[: year.start()] + century + text[year.start() :], pattern.replace("%y", "%Y"))
-            if value is not None:
+        found: dict[str, tuple[float, str]] = {}
+        for order, value, pattern in readings(text):
+            if order not in found or not self._typical(found[order][0]):
                 found[order] = value, pattern
         return {order: reading for order, reading in found.items() if self._typical(reading[0])} or found
 
     def _interpret(self, original: str) -> tuple[float, str, str]:
         """The value, the cause, and what if anything is in doubt."""
-        text, zone = without_zone(_tidied(original))
-        cause, doubt = "format", "" if _zone(zone) == _zone(self.format.zone) else "its time zone is not the column's"
+        text, zone = without_zone(tidied(original))
+        cause, doubt = (
+            "format",
+            "" if offset_of(zone) == offset_of(self.format.zone) else "its time zone is not the column's",
+        )
         if (
             self.format.has_date
             and re.fullmatch(r"\d{5}(\.\d+)?", text)
@@ -108,17 +83,17 @@ class MomentStrays:
         if not patterns_for(text) and (inner := (_NUMERIC_DATE if self.format.has_date else _CLOCK).search(text)):
             text = inner[0] if self.format.has_date else inner[1] + (f" {inner[2]}m" if inner[2] else "")
             cause, doubt = "stray text", f"holds more than a {self.noun}"
-        readings = self._readings(text)
-        if not readings:
+        found = self._readings(text)
+        if not found:
             return (
                 np.nan,
                 cause,
                 f"no such {self.noun}" if patterns_for(text) else f"not a {self.noun} like {self.example}",
             )
-        order = self._order(text, readings)
+        order = self._order(text, found)
         if order is None:
             cause, doubt = "ambiguous", "day and month could be either way round; give --day-order to say which"
-        value, pattern = readings[order or next(iter(readings))]
+        value, pattern = found[order or next(iter(found))]
 
         if self.format.has_date and "%d" not in pattern:
             return np.nan, cause, "has no date"

@@ -1,56 +1,21 @@
 """Text in a column of numbers: another format, a stray unit or mark, or a letter in place of a digit."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.number_format import CURRENCY, PARTS, NumberFormat, readings
+from unsmudge.columns.number_format import NumberFormat, Written, take_apart
 from unsmudge.columns.numbers import BOUND
 from unsmudge.columns.quantity import Quantity
-from unsmudge.columns.units import MULTIPLIERS, UNITS, conversion, unit_name
+from unsmudge.columns.units import MULTIPLIERS, UNITS, conversion, unit_name, units_named_in
 from unsmudge.tables.claims import CERTAIN, Proposal
-from unsmudge.tables.slips import slips_between
+from unsmudge.tables.slips import LOOKALIKES, compare
 from unsmudge.tables.vocabulary import Vocabulary
 
-LIKELY = 19.0
-CONVENTION = 0.1
-"""A mark on this share of a column's cells is how the column is kept, and so is not removed unasked."""
-LOOKALIKES = {"O": "0", "o": "0", "l": "1", "I": "1"}
-
-
-class Written(NamedTuple):
-    """A text with one number in it."""
-
-    values: dict[str, float]
-    """By the decimal mark under which it has that value."""
-    decimals: dict[str, int]
-    before: str
-    after: str
-
-
-def take_apart(texts: pl.Series) -> Iterator[Written | None]:
-    for prefix, digits, exponent, suffix in texts.str.extract_groups(PARTS).struct.unnest().iter_rows():
-        numbers = readings(digits) if digits else {}
-        if not numbers:
-            yield None
-            continue
-        bracketed = prefix.strip().startswith("(") and suffix.strip().endswith(")")
-        negative = (
-            bracketed
-            or bool(re.search(rf"^\s*[-−–]\s*{CURRENCY}?\s*$|(^|\W)[-−–]$|^{CURRENCY}[-−]$", prefix))
-            or suffix == "-"
-        )
-        if negative:
-            prefix, suffix = re.sub(r"[-−–(]", "", prefix), suffix.rstrip(") -")
-        values = {mark: float(number + (exponent or "")) * (-1 if negative else 1) for mark, number in numbers.items()}
-        shift = int((exponent or "e0")[1:5])
-        decimals = {mark: len(number.partition(".")[2].rstrip("0")) - shift for mark, number in numbers.items()}
-        yield Written(values, decimals, prefix.removeprefix("+"), suffix)
+LIKELY = 9.0
 
 
 class NumberStrays:
@@ -59,22 +24,14 @@ class NumberStrays:
         self.vocabulary, self.column, self.format = vocabulary, vocabulary.column, vocabulary.column.format
         self.unit = unit_name(self.format.prefix + self.format.suffix)
         self.example = self.format.write_one(float(self.column.snap(np.array([self.column.middle]))[0]))
-        self.named_units = {unit_name(word) for word in re.findall(r"[^\W\d_]{2,}|[%$€£]", self.column.name)} & {*UNITS}
-        # For each stray unit, how many cells carry it, and how many of those have a value like the rest.
-        self.strays: dict[str, list[int]] = defaultdict([0, 0].copy)
-        texts = self._unreadable(vocabulary.table["text"])
-        for text, written in zip(texts, take_apart(texts), strict=True):
-            if written:
-                tally = self.strays[unit_name(written.before + written.after)]
-                tally[0] += vocabulary.counts[text]
-                tally[1] += vocabulary.counts[text] * any(map(self._typical, written.values.values()))
+        self.unit_in_name = next(map(unit_name, units_named_in(self.column.name)), "")
 
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
         texts = self._unreadable(values)
         for text, written in zip(texts, take_apart(texts), strict=True):
             proposal = self._reformat(text, written) if written else None
-            guesses = [] if proposal and proposal.safe else self._guess_digits(text)
-            if guesses and not (proposal and proposal.cause == "unit"):
+            guesses = [] if proposal and proposal.cause == "format" else self._guess_digits(text)
+            if guesses and not (proposal and proposal.cause in ("unit", "typo")):
                 yield from guesses
             else:
                 why = (
@@ -103,8 +60,11 @@ class NumberStrays:
         if not np.isfinite(value):
             return None
 
-        def rewritten(number: float, cause: str, why: str, safe: bool, places: int = decimals) -> Proposal:
-            return Proposal(text, self.format.write_one(number, places), CERTAIN if safe else LIKELY, cause, why, safe)
+        def rewritten(number: float, cause: str, why: str, places: int = decimals) -> Proposal:
+            suggestion, guess = self.format.write_one(number, places), cause == "ambiguous"
+            return Proposal(
+                text, suggestion, CERTAIN if self._typical(number) or cause == "format" else LIKELY, cause, why, guess
+            )
 
         if len({*written.values.values()}) > 1:
             own_way = self.format.decimal in text or (self.format.grouping and self.format.grouping in text)
@@ -113,61 +73,25 @@ class NumberStrays:
                 value, decimals = written.values[self.format.decimal], written.decimals[self.format.decimal]
             elif len(fits) != 1:
                 both = " or ".join(f"{number:g}" for number in written.values.values())
-                return rewritten(value, "ambiguous", f"could be {both}; give --decimal to say which", False)
+                return rewritten(value, "ambiguous", f"could be {both}; give --decimal to say which")
 
         affix = (written.before + written.after).strip()
         unit, usual = unit_name(affix), f"this column writes numbers like {self.example}"
         if unit == self.unit or (not unit and self._typical(value)):
-            return rewritten(value, "format", usual, True, decimals)
-        factor = conversion(unit, self.unit or next(iter(self.named_units), ""))
-        if factor is not None and factor != 1:
+            return rewritten(value, "format", usual, decimals)
+        own = self.unit or self.unit_in_name
+        if (factor := conversion(unit, own)) is not None and factor != 1:
             converted = float(self.column.snap(np.array([value * factor]))[0])
-            return rewritten(
-                converted,
-                "unit",
-                f"in {affix}, where this column is in {self.unit or next(iter(self.named_units))}",
-                False,
-                0,
-            )
+            return rewritten(converted, "unit", f"in {affix}, where this column is in {own}", 0)
         scale = (
             0.01 if unit == "%" else 100 if self.unit == "%" and not unit else MULTIPLIERS.get(unit_name(written.after))
         )
         if scale and self._typical(value * scale) and not self._typical(value):
-            return rewritten(value * scale, "unit", usual, unit == "%", decimals - round(np.log10(scale)))
+            return rewritten(value * scale, "unit", usual, decimals - round(np.log10(scale)))
         if unit in UNITS and self.unit in UNITS:
             return Proposal(text, None, LIKELY, "unit", f"in {affix}, where this column is in {self.unit}")
-        return rewritten(value, "stray text", usual, self._removable(value, written, unit), decimals)
-
-    def _removable(self, value: float, written: Written, unit: str) -> bool:
-        """Whether the text round a number can go without changing what the number means."""
-        cells, typical = self.strays.get(unit, (0, 0))
-        own = self.format.suffix
-        if cells > CONVENTION * self.vocabulary.cells or not self._typical(value) or typical < 0.85 * cells:
-            return False
-        if unit_name(re.sub(r"""[*'"`#=_;:,!]""", "", written.before + written.after)) in (self.unit, ""):
-            return True
-        if own:
-            in_place = len(written.after) == len(own) or written.after[:1] == own[0] == " "
-            near = slips_between(written.after.lower(), own.lower()) <= max(1, len(own) // 3)
-            return in_place and near and unit not in MULTIPLIERS and written.before == self.format.prefix
-        if self.unit or unit in MULTIPLIERS:
-            return False
-        if unit not in UNITS:
-            return (
-                cells >= 3
-                and len(unit) > 2
-                and not re.search(r"\?|\b(no|not|max|min)\b", (written.before + written.after).lower())
-            )
-        rivals = [
-            other
-            for other in self.strays
-            if other != unit and other in UNITS and (conversion(other, unit) or _money(other, unit))
-        ]
-        # A bare age or duration is in its usual unit, so one that names a unit may be naming the exception.
-        unusual_time = UNITS[unit][1] == "time" and unit != "y" and cells < 3
-        return unit in self.named_units or not (
-            rivals or unusual_time or (len(unit) == 1 and unit.isalpha() and written.after.isalpha())
-        )
+        misspelt = len(self.unit) > 3 and compare(affix.lower(), self.format.suffix.strip().lower())
+        return rewritten(value, "typo" if misspelt else "stray text", usual, decimals)
 
     def _guess_digits(self, text: str) -> list[Proposal]:
         """Where one or two letters sit among the digits, the values that would fit, weighed by how common they are."""
@@ -199,23 +123,8 @@ class NumberStrays:
         total = sum(weights.values())
         best = sorted((guess for guess in weights if weights[guess]), key=lambda guess: -weights[guess])[:10]
         why = "a letter in place of a digit"
-        lookalike = all(body[at] in LOOKALIKES for at in foreign)
         unknown = Proposal(
             text, None, CERTAIN * (1 - sum(weights[guess] for guess in best) / (total or 1)) + 1, "typo", why
         )
-        proposals = [
-            Proposal(
-                text,
-                guess,
-                CERTAIN * weights[guess] / total,
-                "typo",
-                why,
-                lookalike or self.vocabulary.counts.get(guess, 0) >= 10,
-            )
-            for guess in best
-        ]
+        proposals = [Proposal(text, guess, CERTAIN * weights[guess] / total, "typo", why) for guess in best]
         return [*proposals, unknown] if best else []
-
-
-def _money(*units: str) -> bool:
-    return all(re.fullmatch(CURRENCY, unit) for unit in units)

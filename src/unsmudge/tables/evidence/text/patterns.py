@@ -7,6 +7,7 @@ import polars as pl
 
 from unsmudge.columns.labels import Labels, shape_of
 from unsmudge.tables.claims import CERTAIN, Proposal
+from unsmudge.tables.spelling import shape_of_one
 from unsmudge.tables.vocabulary import ESTABLISHED, Vocabulary
 
 LEAST_CHARACTERS = 5
@@ -31,7 +32,7 @@ class Patterns:
             rewritten = next(filter(None, (_rewrite(value, shape, target) for target in better)), None)
             if rewritten:
                 yield Proposal(
-                    value, rewritten, CERTAIN, "format", f"this column's pattern is {_shown(rewritten)}", True
+                    value, rewritten, CERTAIN, "format", f"this column's pattern is {shape_of_one(rewritten)}"
                 )
             elif self.strict and shape not in self.shapes and self.vocabulary.counts.get(value, 0) < ESTABLISHED:
                 yield self._unfit(value)
@@ -40,17 +41,13 @@ class Patterns:
         shape, counts = self.shapes[0], self.vocabulary.counts
         padded = value.zfill(len(shape))
         if {*shape} == {"9"} and value.isdigit() and padded != value and padded in counts:
-            return Proposal(value, padded, CERTAIN, "format", "lost its leading zero", True)
+            return Proposal(value, padded, CERTAIN, "format", "lost its leading zero")
         whole = re.sub(r"\.0+$", "", value)
         if {*shape} == {"9"} and whole.isdigit() and len(whole) == len(shape):
-            return Proposal(value, whole, CERTAIN, "format", "a code, written as a decimal number", True)
+            return Proposal(value, whole, CERTAIN, "format", "a code, written as a decimal number")
         # A shorter or longer run of digits is what counting gives, and no sign of a slip.
-        counted = re.sub("9+", "9", _shown(value)) == re.sub("9+", "9", shape)
+        counted = re.sub("9+", "9", shape_of_one(value)) == re.sub("9+", "9", shape)
         return Proposal(value, None, 0.4 if counted else 3.0, "pattern", f"does not fit this column's pattern, {shape}")
-
-
-def _shown(value: str) -> str:
-    return "".join("9" if c.isdigit() else "A" if c.isupper() else "a" if c.islower() else c for c in value)
 
 
 def _breaks(shape: str) -> set[int]:

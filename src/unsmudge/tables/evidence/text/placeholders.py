@@ -7,7 +7,7 @@ import polars as pl
 
 from unsmudge.columns.missing import PLAIN_MARKERS
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.claims import CERTAIN, Proposal
+from unsmudge.tables.claims import Proposal
 from unsmudge.tables.vocabulary import Vocabulary
 
 CAUSE = "placeholder"
@@ -28,11 +28,10 @@ class Placeholders:
                 plain or isinstance(column, Quantity) or not any(map(str.isalpha, value))
             ):
                 continue
-            respelled = plain and bool(column.usual_markers) and isinstance(column, Quantity)
             why = "stands for a missing value"
             if column.usual_markers:
                 why += ", which this column " + (f'writes as "{usual}"' if usual else "leaves empty")
-            yield Proposal(value, usual, CERTAIN if respelled else ODDS, CAUSE, why, respelled)
+            yield Proposal(value, usual, ODDS, CAUSE, why)
         if isinstance(column, Quantity) and column.placeholders:
             low, high = column.write(np.array([column.low, column.high]))
             why = f"a usual stand-in for unknown; real values lie between {low} and {high}"

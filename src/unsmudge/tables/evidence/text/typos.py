@@ -4,20 +4,18 @@ Two accounts compete: the value is a typo, or it is a true rare value that happe
 each happens is learned from the column, and all cells with one value are decided together.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from rapidfuzz.distance import Levenshtein
 
 from unsmudge.tables.claims import CERTAIN, Proposal, cells_with
-from unsmudge.tables.slips import slips_between, within
+from unsmudge.tables.slips import Near, compare, slips_between, within
 from unsmudge.tables.vocabulary import Vocabulary
+from unsmudge.tables.words import frequencies, words_in
 
 CAUSE = "typo"
 SEARCHED_IN_FULL = 200
@@ -27,17 +25,6 @@ LONGEST_INDEXED = 40
 MOST_REPEATS = 60
 LETTERS = 12
 """About how many letters are likely at each place in a true word."""
-
-
-class Near(NamedTuple):
-    """A common value near a rare one."""
-
-    target: str
-    slips: int
-    word: int
-    """The length of the shortest word that the slips fall in."""
-    foreign: bool
-    """Whether a slip put a letter among digits, or the like, which true values seldom do."""
 
 
 @dataclass
@@ -53,29 +40,9 @@ class TypoRates:
     """The chance that a true value has a near neighbour."""
     found: float = 0.0
     in_table: float = 0.0
-    """How many distinct typos this column holds, and all columns together."""
+    """How many distinct typos this column holds, and all columns together. Real words and codes don't count."""
     kept: list[str] = field(default_factory=list)
-    """Values whose rows agree with each other too well for them to be typos."""
-
-
-def compare(value: str, target: str) -> Near | None:
-    """How `value` differs from `target`, if a slip could do that."""
-    edits = [(edit.tag, edit.src_pos, edit.dest_pos) for edit in Levenshtein.editops(target, value)]
-    changed = [(target[at : at + (tag != "insert")], value[to : to + (tag != "delete")]) for tag, at, to in edits]
-    slips = min(len(set(changed)), slips_between(target, value))  # a faulty key strikes each time; a swap is one slip
-    if not 1 <= slips <= 1 + (len(target) >= 9) + (len(target) >= 30) or 2 * len(edits) > max(len(target), 4):
-        return None
-    # Plant 12 is not a misspelling of Plant 13, nor A+ of A-, nor "typical" of "atypical".
-    if any(not (old + new).strip("0123456789+-<>=#") for old, new in changed) and sorted(value) != sorted(target):
-        return None
-    if any(character.isdigit() for old, new in changed for character in old + new) and sorted(value) == sorted(target):
-        return None
-    short, long = sorted((value.lower(), target.lower()), key=len)
-    if long.endswith(short) and long.removesuffix(short) in ("a", "un", "in", "ir", "im", "ab", "no", "fe", "wo", "ex"):
-        return None
-    words = [match.span() for match in re.finditer(r"[^\W_]+", target)]
-    word = min(max((stop - start for start, stop in words if start <= at <= stop), default=1) for _, at, _ in edits)
-    return Near(target, slips, word, any(old.isdigit() != new.isdigit() for old, new in changed if old and new))
+    """Values whose rows agree with each other too well for them to be typos or variants."""
 
 
 class Typos:
@@ -87,29 +54,23 @@ class Typos:
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
         rates, counts, kept = self.rates, self.vocabulary.counts, {*self.rates.kept}
         for value in self._rare(values):
-            count = counts.get(value, 0)
             nears = [] if value in kept else self._neighbours(value)
             shrink = min(CERTAIN / (sum(self._odds(value, near) for near in nears) + 1e-9), 1)
             for near in nears:
-                # One clear slip in a long word speaks for itself. Anything less needs other typos to vouch for it.
-                plain = count == 1 and near.word >= 5 and near.slips == 1
-                vouched = rates.in_table >= 4 and (near.word >= 4 or near.foreign) and (count <= 2 or rates.found >= 4)
                 slips = "one letter off" if slips_between(value, near.target) == 1 else "a few letters off"
                 why = f'{slips} from "{near.target}", which {cells_with(counts[near.target])}'
                 odds = shrink * self._odds(value, near)
                 if near.word <= 3 and not near.foreign and rates.in_table < 4:
                     odds = min(odds, 0.5)  # short words lie close together by nature
                 if odds > 0.01:
-                    safe = count > 0 and (plain or vouched)
-                    yield Proposal(value, near.target, odds if safe else min(odds, 9), CAUSE, why, safe)
+                    yield Proposal(value, near.target, odds, CAUSE, why)
 
-    def learn(self, values: pl.Series, agrees_with_itself: Callable[[str, str], bool]) -> None:
+    def learn(self, values: pl.Series, sets_apart: Callable[[str, str], bool]) -> None:
         """Fit the rates to `values`, those of the vocabulary that no other channel explains."""
         rates, counts = self.rates, self.vocabulary.counts
         suspects = {value: near for value in self._rare(values) if (near := self._neighbours(value))}
-        rates.kept = [v for v, near in suspects.items() if counts[v] > 1 and agrees_with_itself(v, near[0].target)]
-        for value in rates.kept:
-            del suspects[value]
+        rates.kept += [v for v, near in suspects.items() if counts[v] > 1 and sets_apart(v, near[0].target)]
+        suspects = {value: near for value, near in suspects.items() if value not in rates.kept}
         sizes = np.array([counts[value] for value in suspects])
         everything = self.vocabulary.count_each(values).to_numpy()
         peers = [value for value in self.targets[:SEARCHED_IN_FULL] if value not in suspects]
@@ -126,7 +87,10 @@ class Typos:
             rates.crowding = (crowded + 0.4) / (len(peers) + 20)
             odds = np.array([sum(self._odds(value, one) for one in near) for value, near in suspects.items()])
             typo = odds / (1 + odds)
-        rates.found = float((typo > 0.9).sum())
+        sure = [(value, near[0]) for (value, near), chance in zip(suspects.items(), typo, strict=True) if chance > 0.9]
+        odd = [{*words_in(value)} - {*words_in(near.target)} for value, near in sure]
+        words = pl.Series([word for each in odd for word in each if word.isalpha() and len(word) > 3], dtype=pl.String)
+        rates.found = float((frequencies(words.unique()) == 0).sum())
 
     def _odds(self, value: str, near: Near) -> float:
         rates, count = self.rates, max(self.vocabulary.counts.get(value, 0), 1)
@@ -142,6 +106,9 @@ class Typos:
         if not self.targets:
             return values.clear()
         most = min(self.vocabulary.counts[self.targets[0]] / 3, MOST_REPEATS)
+        values = values.filter(
+            ~self.vocabulary.unpadded(values).is_in(self.targets) | (values == values.str.strip_chars())
+        )
         return values.filter((self.vocabulary.count_each(values) <= most) & (values.str.len_chars() <= 400))
 
     def _neighbours(self, value: str) -> list[Near]:
@@ -155,6 +122,7 @@ class Typos:
         return self._near[value]
 
     def _search(self, value: str) -> list[Near]:
+        value = value.strip()
         reach = max(1 + (len(value) > 3), len(value) // 4)
         found = {*within(reach, value, self._commonest, 8)}
         if self._index and len(value) <= LONGEST_INDEXED:
