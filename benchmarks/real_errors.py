@@ -14,7 +14,7 @@ from unsmudge.lab.human_errors import KINDS, plant
 FLIGHT_RULE = "flight -> sched_dep_time,act_dep_time,sched_arr_time,act_arr_time"
 # The options, the target for repair F1 and for precision, and the columns whose truth can't be known.
 CASES = {
-    "hospital": ({}, 0.95, 0.97, []),
+    "hospital": ({}, 0.93, 0.97, []),
     "beers": ({}, 0.97, 0.97, ["ounces", "abv"]),
     "flights": ({"rules": [FLIGHT_RULE], "repair": "likely"}, 0.75, None, []),
 }

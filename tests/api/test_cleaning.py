@@ -92,7 +92,7 @@ def test_a_table_larger_than_the_sample_is_mended_throughout(orders, by_text, mo
     monkeypatch.setattr(sample, "MOST_ROWS", 1)
     truth = pl.concat([orders[1].select("shipping", "days")] * 5)
     rows = (truth["shipping"] == "Standard").arg_true()[::1_500]
-    typos = ["Standrad", "Stnadard", "Standerd", "Stamdard", "Standart"][: len(rows)]
+    typos = ["Standrad", "Stnadard", "Stadard", "Stamdard", "Stanndard"][: len(rows)]
     assert by_text(truth.with_columns(truth["shipping"].clone().scatter(rows, typos))).cleaned.equals(truth)
 
 
@@ -116,7 +116,7 @@ def test_a_saved_model_takes_columns_in_any_order_and_notes_drift(orders, cleane
     assert result.summary["drift"] == {
         "new_values": {"shipping": ["Drone"]},
         "blank_columns": ["city"],
-        "constant_columns": ["shipping", "gift"],
+        "constant_columns": ["gift", "shipping"],
         "new_columns": ["extra"],
     }
 
@@ -140,7 +140,7 @@ def test_the_transformer_cleans_in_a_pipeline_and_pickles():
 @pytest.mark.parametrize(
     ("options", "says"),
     [
-        ({"repair": "all"}, "sure, likely"),
+        ({"repair": "all"}, "sure, tidy, likely"),
         ({"ignore": "zap"}, "Did you mean 'zip'"),
         ({"model": "magic"}, "auto, .*rvae"),
         ({"settings": {"depth": 3}}, "Its settings are"),

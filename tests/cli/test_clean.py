@@ -34,6 +34,7 @@ def test_the_demo_writes_everything_and_says_what_to_do_next(demo):
         for line, value in findings.filter(pl.col("cause") == "typo")["line", "value"].rows()
     )
     assert f"{len(findings)} findings" in printed and "Next:" in printed
+    assert "--rule 'total = quantity * price'" in printed and (findings["applied"] == "true").sum() > 50
     assert "Right cells that were changed: 0." in printed
 
 
@@ -73,3 +74,10 @@ def test_bad_input_gets_one_line_and_exit_2(tmp_path, arguments, says):
 def test_help_loads_no_heavy_library():
     code = "import sys, unsmudge.cli; print(sorted({'jax', 'polars', 'numpy', 'sklearn', 'rich'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_an_unexpected_failure_exits_with_3(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n" + "1,2\n" * 30)
+    code = "import unsmudge.cli, unsmudge.tables.fitting as f; f.fit = None; unsmudge.cli.main()"
+    done = subprocess.run([sys.executable, "-c", code, "clean", "in.csv"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 3 and "failed unexpectedly" in done.stderr and "Traceback" in done.stderr

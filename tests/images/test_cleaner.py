@@ -27,9 +27,14 @@ def damage(clean):
     return stamp_at_random(clean, [LINE, VEIL], 0.35, np.random.default_rng(1))
 
 
+def confirming(damage):
+    """One label for each kind of image."""
+    return damage.trusted(1, np.random.default_rng(0))
+
+
 @pytest.fixture(scope="module")
 def cleaner(damage):
-    return images.fit(damage.dirty, settings=QUICK)
+    return images.fit(damage.dirty, settings=QUICK, trusted=confirming(damage))
 
 
 def reloaded(cleaner, folder):
@@ -74,7 +79,7 @@ def test_an_image_with_two_marks_loses_both(clean, cleaner):
 
 def test_a_result_depends_on_neither_company_nor_saving_nor_the_run(tmp_path, damage, cleaner):
     whole, rows = cleaner.clean(damage.dirty), np.random.default_rng(0).permutation(300)[:37]
-    for other in (reloaded(cleaner, tmp_path), images.fit(damage.dirty, settings=QUICK)):
+    for other in (reloaded(cleaner, tmp_path), images.fit(damage.dirty, settings=QUICK, trusted=confirming(damage))):
         part = other.clean(damage.dirty[rows])
         np.testing.assert_array_equal(part.cleaned, whole.cleaned[rows])
         np.testing.assert_array_equal(part.row_score, whole.row_score[rows])
@@ -131,7 +136,7 @@ def test_other_depths_keep_their_type_and_their_clean_pixels(clean, damage, conv
 
 def test_noise_on_top_of_a_mark_hides_neither(clean, damage):
     dirty = salt_and_pepper(damage.dirty, 0.5, 0.04, np.random.default_rng(2)).dirty
-    outcome = images.fit(dirty, settings=QUICK).clean(dirty)
+    outcome = images.fit(dirty, settings=QUICK).clean(dirty, "likely")
     assert [cause["name"] for cause in outcome.summary["causes"]] == ["mark 1", "mark 2", "noise"]
     assert score_images(clean, dirty, outcome.cleaned, outcome.row_score).gain_db > 12
 
@@ -170,7 +175,7 @@ def test_clsvae_redraws_flagged_images_only_when_asked(tmp_path, clean, damage):
 
 
 def test_bad_requests_are_refused(damage, cleaner):
-    with pytest.raises(UnsmudgeError, match="Use sure, likely or none"):
+    with pytest.raises(UnsmudgeError, match="Use sure, tidy, likely or none"):
         cleaner.clean(damage.dirty, repair="blank")
     with pytest.raises(UnsmudgeError, match="the model is for 16x16 colour"):
         cleaner.clean(damage.dirty[:, :8])

@@ -10,7 +10,7 @@ FAULTS = {
     (10, "city"): "Birminxham",
     (20, "city"): "DOTHAN",
     (30, "day"): "2025/01/31",
-    (40, "price"): "$1.50",
+    (40, "price"): "1,50",
     (50, "code"): "=A1 ",
 }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import safetensors.numpy
 
 import unsmudge
 from unsmudge.files.model_file import read_model
@@ -32,12 +33,12 @@ def arrays_in(state):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_loses_no_array_on_its_way_to_the_latest_format(name, tmp_path):
-    import safetensors.numpy
-
     unsmudge.load(FROZEN / f"{name}.safetensors").save(tmp_path / "again")
     stored = safetensors.numpy.load_file(FROZEN / f"{name}.safetensors")
     kept = arrays_in(read_model(tmp_path / "again")[1])
-    assert {array.tobytes() for key, array in stored.items() if key != "state"} <= {*kept}
+    # Flags that served only the former policy are all that a table model leaves behind.
+    needed = [array for key, array in stored.items() if key != "state" and (name, array.dtype) != ("run/model", bool)]
+    assert {array.tobytes() for array in needed} <= {*kept}
 
 
 def test_a_table_model_finds_what_it_found_and_keeps_its_rules_and_options():

@@ -53,7 +53,7 @@ _ELEMENTS = (
     "P[abdmortu]?|R[abehnu]|S[bceimnr]?|T[abcehilm]|U|V|W|Xe|Yb?|Z[nr]"
 )
 _UNIT_SYMBOL = re.compile(
-    r"[pnµμumMkGTP]?(?:[gsSNJWVAFHTCBbtmMlΩ]|Hz|Pa|Wh|VA|eV|Bq|Sv|Gy|mol|[bB]ps|bit|bar)|[k]?[cC]al"
+    r"[pnµμumMkGTP]?(?:[gsSNJWVAFHTCBbtmMlLΩ]|Hz|Pa|Wh|VA|eV|Bq|Sv|Gy|mol|[bB]ps|bit|bar)|[k]?[cC]al"
 )
 _SYMBOL = re.compile(rf"(?=..)(?:{_UNIT_SYMBOL.pattern}|(?:{_ELEMENTS}){{1,2}})")
 

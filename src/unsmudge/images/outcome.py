@@ -92,8 +92,11 @@ class ImageOutcome:
         """This outcome with just the applied findings repaired, where some damage is conceivable."""
         chosen, other = np.isin(self._rows, ledger.filter("applied").select("row").collect()["row"]), copy.copy(self)
         likeliest = self._chances.max(1, keepdims=True, initial=0).clip(CONCEIVABLE, FINDING_PROBABILITY)
-        accepted = np.isin(self._rows, ledger.filter(pl.col("decision") == "accepted").select("row").collect()["row"])
-        acted_on = np.where((self._applied & ~accepted)[:, None], self._acted_on, self._chances >= likeliest)
+        accepted, in_part = (
+            np.isin(self._rows, ledger.filter(test).select("row").collect()["row"])[:, None]
+            for test in (pl.col("decision") == "accepted", pl.col("own_held_back").is_not_null())
+        )
+        acted_on = np.where(accepted, self._chances >= likeliest, np.where(in_part, self._acted_on, self._chances))
         other._acted_on = acted_on * chosen[:, None]
         other._applied = (other._acted_on >= self._least).any(1)
         for stale in ("findings", "found", "summary", "cleaned"):

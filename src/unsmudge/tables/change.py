@@ -23,7 +23,7 @@ from unsmudge.tables.vocabulary import Vocabulary
 from unsmudge.tables.words import frequencies, words_in
 
 Kind = Literal["tidy", "move", "respell", "replace", "number", "fill", "blank"]
-Spelling = Literal["plain", "unknown", "code"]
+Spelling = Literal["plain", "word", "name", "code"]
 LEAST_WORD = 4
 """Nearly any shorter run of letters is an abbreviation somewhere."""
 _MEANINGFUL = re.compile(r"[^\w\s.,;:'’\"`()\-–]|(?<![^\W_])[-–](?=\d)|[-–]\s*$")
@@ -36,8 +36,9 @@ class Change(NamedTuple):
     objection: str | None = None
     """For a tidying: why it is not one to make unasked."""
     spelling: Spelling | None = None
-    """For a respelling: "plain" if a slip made a known word into none, "unknown" if the old text is no word but may
-    be a rare name, and "code" if it could be an abbreviation or a code."""
+    """For a respelling, how well the old text could stand on its own. It is "plain" if a slip made a known word into
+    none, a "word" if a name might differ from that word in this way, a "name" if no list has either text, and a "code"
+    if it could be that or an abbreviation."""
 
 
 def change_between(old: str | None, new: str | None, vocabulary: Vocabulary) -> Change:
@@ -175,4 +176,4 @@ def _respelling(old: str, new: str) -> Change:
         {was, now} <= _VOWELS or wrong[0].startswith(right[0][:-1]) or not (was + now).isascii()
     )
     is_plain = near.slips == 1 and near.word > LEAST_WORD and known[len(wrong) :].all() and not as_names_do
-    return Change("respell", spelling="plain" if is_plain else "unknown" if known[len(wrong) :].all() else "code")
+    return Change("respell", spelling="plain" if is_plain else "word" if known[len(wrong) :].all() else "name")

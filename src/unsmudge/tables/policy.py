@@ -74,7 +74,8 @@ def _sure(careless: bool) -> Reasons:
     # Something besides likeness must point to the new text: the language, the row, or the table's other slips.
     pointed_to = (
         (spelling == "plain")
-        | ((spelling == "unknown") & (pl.col("borne_out") | careless))
+        | ((spelling == "word") & pl.col("borne_out"))
+        | ((spelling != "code") & careless)
         | (pl.col("borne_out") & careless)
     )
     return [

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from unsmudge import UnsmudgeError
-from unsmudge.lab.table_demo import orders
+from unsmudge.lab.table_demo import TRUE_RULES, orders
 
 TRUTH = orders(1_500, seed=1)
 
@@ -21,9 +21,12 @@ def test_dependencies_and_products_are_found(by_text):
 
 
 @pytest.mark.parametrize("column", ["city", "state", "department", "price", "total"])
-def test_a_determined_cell_is_mended_and_filled(by_text, column):
+def test_a_determined_cell_is_reported_and_under_a_rule_mended_and_filled(by_text, column):
     dirty = spoil(spoil(TRUTH, column, [100, 200, 300]), column, [400, 500], [None, "N/A"])
-    assert by_text(dirty).cleaned.equals(TRUTH)
+    result = by_text(dirty)
+    assert result.cleaned.equals(dirty)
+    assert result.findings.filter(column=column).sort("row")["suggestion"].equals(TRUTH[column][100:600:100])
+    assert by_text(dirty, rules=TRUE_RULES).cleaned.equals(TRUTH)
 
 
 def test_the_reason_can_be_checked(by_text):
@@ -45,14 +48,16 @@ def test_two_columns_can_determine_a_third(by_text):
     zone, size = rng.integers(6, size=(2, 1_200))
     rate = rng.choice(["slow", "usual", "quick", "air", "sea"], (6, 6))[zone, size]
     truth = pl.DataFrame({"zone": [f"zone {n}" for n in zone], "size": [f"box {n}" for n in size], "rate": rate})
-    assert by_text(spoil(truth, "rate", [5, 50, 500])).cleaned.equals(truth)
+    assert by_text(spoil(truth, "rate", [5, 50, 500]), repair="likely").cleaned.equals(truth)
 
 
 def test_sums_and_differences_mend_slips_and_fill_gaps(by_text):
     gross, tax = np.random.default_rng(0).integers([1_000, 50], [9_000, 900], (400, 2)).T
     truth = pl.DataFrame({"gross": gross, "tax": tax, "net": gross - tax})
     dirty = spoil(spoil(truth, "net", [3, 4], [truth[3, "net"] * 100, None]), "tax", [5], [-truth[5, "tax"]])
-    assert by_text(dirty).cleaned.equals(truth)
+    assert by_text(dirty).cleaned.equals(dirty)
+    assert by_text(dirty, repair="likely").cleaned.equals(truth)
+    assert by_text(dirty, rules="net = gross - tax").cleaned.equals(truth)
 
 
 def test_refunds_and_discounts_survive(by_text):
@@ -117,6 +122,10 @@ def test_a_set_mends_near_misses_and_shields_its_own_values(by_text):
         ("zip city", "Write it like"),
         ("city > 3", "read as category"),
         ("days > soon", "not a value"),
+        ("total = quantity ** price", "joined by"),
+        ("total = total * 2", "one column before"),
+        ("total = quantity * prise", "Did you mean 'price'"),
+        ("total = quantity * city", "is an equation, but 'city'"),
     ],
 )
 def test_a_bad_rule_says_what_is_wrong(by_text, rule, says):

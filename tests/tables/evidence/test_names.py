@@ -13,11 +13,10 @@ CITIES = ["Birmingham", "San Francisco", "Montgomery", "São Paulo", "Winston-Sa
         ("BIRMINGHAM", "Birmingham", "case"),
         (" San  Francisco ", "San Francisco", "spacing"),
         ("San\u00a0Francisco", "San Francisco", "spacing"),
-        ("Sao Paulo", "São Paulo", "spelling"),
         ("SÃ£o Paulo", "São Paulo", "spelling"),
         ("Winston Salem", "Winston-Salem", "spelling"),
         ("St Louis", "St. Louis", "spelling"),
-        ("Montgomery*", "Montgomery", "spelling"),
+        ("Montgomery,", "Montgomery", "spelling"),
     ],
 )
 def test_a_misspelt_name_is_mended(mend, stray, right, cause):
@@ -46,6 +45,12 @@ def test_a_rare_true_value_is_kept(mend, usual, rare):
     assert mend(usual, *rare)[0] == rare
 
 
+@pytest.mark.parametrize(("stray", "usual"), [("Sao Paulo", "São Paulo"), ("Montgomery*", "Montgomery")])
+def test_a_word_of_its_own_or_a_footnote_is_only_reported(mend, stray, usual):
+    cleaned, (finding,) = mend(CITIES, stray)
+    assert (cleaned, finding["suggestion"]) == ([stray], usual)
+
+
 def test_a_missing_cell_is_never_matched_to_a_name(mend):
     strays = ["nan", "NaN", "None", "null", None, "N/A"]
     assert mend(["Nan", "Dan", "Jan", "Nona", "Nell"][1:] * 80, *strays)[0] == strays
@@ -64,7 +69,7 @@ def test_typos_are_found_among_very_many_values(mend):
 
 
 def test_yes_and_no_take_the_columns_spelling(mend):
-    assert mend(["yes", "no"] * 100, "Y", "TRUE", "0", "No ")[0] == ["yes", "yes", "no", "no"]
+    assert mend(["yes", "no"] * 100, "Y", "n", "No ")[0] == ["yes", "no", "no"]
 
 
 def test_a_code_takes_its_columns_pattern(mend):
@@ -85,11 +90,14 @@ def test_a_value_run_into_the_column_before_is_moved_back(by_text):
     assert result.cleaned[-2:].rows() == [("San Diego", "CA"), ("Eureka", "CA")]
 
 
-def test_neighbours_that_were_swapped_are_swapped_back(by_text):
+def test_swapped_neighbours_are_swapped_back_only_if_they_cannot_stand_where_they_are(by_text):
     rng = np.random.default_rng(0)
     colours, sizes = (rng.choice(values, 200).tolist() for values in (["red", "green"], ["small", "large"]))
-    result = by_text({"colour": [*colours, "small"], "size": [*sizes, "red"]})
-    assert result.cleaned.row(-1) == ("red", "small")
+    words = by_text({"colour": [*colours, "small"], "size": [*sizes, "red"]})
+    assert words.findings["suggestion"].to_list() == ["red", "small"] and not words.findings["applied"].any()
+    table = {"colour": [*colours, "SMALL"], "size": [*map(str.upper, sizes), "red"]}
+    assert by_text(table).cleaned.row(-1) == ("red", "SMALL")
+    assert by_text(table, protect="size").cleaned.row(-1) == ("SMALL", "red"), "half a move loses a text"
 
 
 def test_a_word_among_initials_is_reported_with_its_initial(mend):

@@ -17,18 +17,13 @@ COUNTS = [str(value) for value in RNG.integers(200, 9_000, 300)]
     ("usual", "stray", "right"),
     [
         (WEIGHTS, "72,5", "72.5"),
-        (WEIGHTS, "72.5 kg", "72.5"),
         (WEIGHTS, " 72.5", "72.5"),
-        (WEIGHTS, "72.5*", "72.5"),
         (WEIGHTS, "7O.5", "70.5"),
         (KILOGRAMS, "72.5KG", "72.5 kg"),
         (KILOGRAMS, "72.5 kilograms", "72.5 kg"),
-        (KILOGRAMS, "72", "72.0 kg"),
-        (DOLLARS, "1234.5", "$1,234.50"),
         (DOLLARS, "1,234.50 USD", "$1,234.50"),
         ([*DOLLARS, "-$40.00", "-$75.00"], "($250.00)", "-$250.00"),
-        (EUROS, "1234.50", "1.234,50 €"),
-        (SHARES, "35%", "0.35"),
+        (EUROS, "€1234.50", "1.234,50 €"),
         (COUNTS, "1,250", "1250"),
     ],
 )
@@ -39,6 +34,12 @@ def test_a_number_takes_its_columns_format(mend, usual, stray, right):
 @pytest.mark.parametrize(
     ("usual", "stray", "suggestion"),
     [
+        (WEIGHTS, "72.5 kg", "72.5"),
+        (WEIGHTS, "72.5*", "72.5"),
+        (KILOGRAMS, "72", "72.0 kg"),
+        (DOLLARS, "1234.5", "$1,234.50"),
+        (EUROS, "1234.50", "1.234,50 €"),
+        (SHARES, "35%", "0.35"),
         (KILOGRAMS, "160 lb", "72.6 kg"),
         (DOLLARS, "€1,200.00", None),
         (COUNTS, "5k", "5000"),
@@ -68,8 +69,13 @@ def test_a_marker_that_the_user_names_is_no_error(mend):
     assert mend([float(weight) for weight in WEIGHTS], -999.0, missing=["-999"]) == ([-999.0], [None])
 
 
-def test_a_stray_marker_takes_the_usual_spelling(mend):
-    assert mend([*WEIGHTS, *["n/a"] * 20], "?")[0] == ["n/a"]
+def test_a_stray_marker_is_given_the_usual_spelling_but_may_mean_something_else(mend):
+    cleaned, findings = mend([*WEIGHTS, *["n/a"] * 20], "N/A", "?")
+    assert cleaned == ["n/a", "?"] and findings[1]["suggestion"] == "n/a"
+
+
+def test_a_unit_goes_where_the_columns_name_has_it(mend):
+    assert mend(WEIGHTS, "72.5 kg", "160 lb", name="Weight (kg)")[0] == ["72.5", "160 lb"]
 
 
 def test_slips_get_their_exact_value_but_are_not_applied():

@@ -17,6 +17,7 @@ from unsmudge.tables.rules import Limit
 from unsmudge.tables.slips import within
 from unsmudge.tables.spelling import fold
 from unsmudge.tables.vocabulary import Vocabulary
+from unsmudge.tables.words import frequencies
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,13 @@ _SCHEMA = Schema(Limits, "limits", limits=each(Schema(Limit, "text position low 
 def _broken(limit: Limit, rows: Rows) -> pl.DataFrame:
     at = limit.position
     column, text, settled = rows.columns[at], rows.text[at], rows.settled[at]
-    broken = np.flatnonzero(limit.broken_by(column, settled.fill_null(text)))
-    values = text.gather(broken)
+    broken = np.flatnonzero(limit.broken_by(column, text if limit.allowed else settled.fill_null(text)))
+    values, why = text.gather(broken), f"breaks the rule {limit.text}"
     nearest = {} if isinstance(column, Quantity) else {value: _nearest(limit, value) for value in values.unique()}
     suggestions = pl.Series([nearest.get(value) for value in values], dtype=pl.String)
-    return about(broken, at, suggestions, CERTAIN, RULE, f"breaks the rule {limit.text}")
+    # "Iceland" may break a rule that lists "Ireland" without being a slip for it.
+    respelt = (fold(values) != fold(suggestions)).fill_null(False).to_numpy()
+    return about(broken, at, suggestions, CERTAIN, RULE, why, respelt & (frequencies(values.str.to_lowercase()) >= 3.5))
 
 
 def _nearest(limit: Limit, value: str) -> str | None:

@@ -30,7 +30,7 @@ class Variants:
         }
 
     def learn(self, sets_apart: Callable[[str, str], bool]) -> None:
-        repeated = self.vocabulary.table.filter(pl.col("count") > 1)["text"]
+        repeated = self.vocabulary.table.filter(pl.col("count") > 1, self.vocabulary.column.kind != "boolean")["text"]
         proposals = [one for one in self.propose(repeated) if one.cause != "spacing"]
         self.kept += [one.value for one in proposals if one.suggestion and sets_apart(one.value, one.suggestion)]
 
