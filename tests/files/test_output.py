@@ -105,3 +105,37 @@ def test_the_old_folder_comes_back_if_the_new_one_cannot_take_its_place(tmp_path
     with pytest.raises(UnsmudgeError, match="In use"):
         publish(tmp_path, "bc")
     assert visible(tmp_path / "cleaned") == {"a": b"ab", "b": b"ab"}
+
+
+def everything(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("in_use", ["a", "b", "c", "gone"])
+def test_if_one_file_cannot_be_replaced_none_is(tmp_path, monkeypatch, in_use):
+    def write(names):
+        with publishing(tmp_path) as draft:
+            (draft / "cleaned").mkdir()
+            for name in (*names, "cleaned/x"):
+                (draft / name).write_text(str(names))
+
+    write(["a", "b", "c", "gone"])
+    (tmp_path / "a").write_text("edited")
+    before, move = everything(tmp_path), os.replace
+
+    def as_on_windows(source, target):
+        if tmp_path / in_use in (source, target):
+            raise PermissionError(13, "Access is denied", str(tmp_path / in_use))
+        move(source, target)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    with pytest.raises(UnsmudgeError, match=f"If {in_use} is open in another program, close it"):
+        write(["a", "added", "b", "c"])
+    assert everything(tmp_path) == before
+
+
+@pytest.mark.parametrize("content", ["", '["a", 1]', '{"a": 1}', "7"])
+def test_a_damaged_manifest_is_named(tmp_path, content):
+    (tmp_path / ".unsmudge-files.json").write_text(content)
+    with pytest.raises(UnsmudgeError, match=r"files\.json is damaged"):
+        publish(tmp_path, "a")

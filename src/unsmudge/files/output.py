@@ -1,18 +1,22 @@
-"""Output that appears whole or not at all, and never replaces a file that unsmudge didn't write."""
+"""Output that appears whole or not at all, and never destroys what someone else has written."""
 
 import json
 import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from typing import Self
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.input import file_bytes, fingerprint_of
 
 MANIFEST = ".unsmudge-files.json"
-"""Lists the files in an output folder that the latest run wrote."""
+"""Lists the files in an output folder that the latest run wrote, with their digests."""
+EDITED = "edited-by-hand"
 _WORKSHOP = ".unsmudge-draft-"
 
 
@@ -48,24 +52,83 @@ def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()
 
 
 @contextmanager
-def publishing(folder: Path) -> Iterator[Path]:
-    """An empty draft folder, whose files replace those of the last run in `folder` if the block ends well."""
+def publishing(
+    folder: Path, absorbed: Container[str] = (), tell: Callable[[str], object] | None = None
+) -> Iterator[Path]:
+    """An empty draft folder, whose files replace those of the last run in `folder` if the block ends well.
+
+    A file that someone has edited since is kept, and `tell` hears where. The edits in `absorbed` files are the
+    caller's to keep.
+    """
     try:
         with _workshop(folder) as workshop:
             (draft := workshop / "new").mkdir()
             yield draft
-            old, new = _written(folder), set(_files(draft, draft))
+            old, new = _written(folder), {name: [_digest(draft / name)] for name in _files(draft, draft)}
             _refuse_strangers(folder, (name for name in new if (folder / name).exists()), old)
-            # Claim the new names first, so that a rerun still owns them if this run dies halfway through the moves.
-            _record(folder, old | new)
-            # Folders go first, since they are the likeliest to be in use.
-            for source in sorted(draft.iterdir(), key=lambda path: (path.is_file(), path)):
-                _move_in(source, folder, workshop / "old", old)
-            for name in old - new:
-                (folder / name).unlink(missing_ok=True)
-            _record(folder, new)
+            edited = [
+                name for name in old if name not in absorbed and _is_edited(folder, name, old[name], new.get(name, []))
+            ]
+            keep = next(path for n in count(1) if not (path := folder / f"{EDITED}-{n}").exists())
+            with _Moves(workshop / "old") as moves:
+                for name in edited:
+                    moves.put(_twin(folder / name, workshop / "edited" / name), keep / name)
+                # Claim the new files first, so that a rerun still owns them if this run dies halfway through the moves.
+                claimed = {name: old.get(name, []) + new.get(name, []) for name in old | new}
+                moves.put(_manifest(workshop, claimed), folder / MANIFEST)
+                # Folders go first, since they are the likeliest to be in use.
+                for source in sorted(draft.iterdir(), key=lambda path: (path.is_file(), path)):
+                    _move_in(source, folder, moves, set(old))
+                for name in old.keys() - new.keys():
+                    moves.remove(folder / name)
+                moves.put(_manifest(workshop, new), folder / MANIFEST)
     except OSError as error:
-        raise UnsmudgeError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+        stuck = Path(error.filename2 or error.filename or folder).name
+        advice = f" If {stuck} is open in another program, close it." * isinstance(error, PermissionError)
+        raise UnsmudgeError(f"Cannot write to {folder}: {error.strerror or error}.{advice}") from None
+    if edited and tell:
+        more = f" and {len(edited) - 1:,} more" * (len(edited) > 1)
+        tell(f"Your edits of {edited[0]}{more} are not in the new output. What you edited is kept in {keep}.")
+
+
+class _Moves:
+    """Changes to a folder, which are all taken back if one of them fails."""
+
+    def __init__(self, aside: Path) -> None:
+        self._spares, self._undoing = (aside / str(number) for number in count()), ExitStack()
+        aside.mkdir()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure:
+            self._undoing.close()
+
+    def put(self, source: Path, target: Path) -> None:
+        """A file is replaced in one step, so that it is never seen missing."""
+        if target.is_dir():
+            self.remove(target)
+        for parent in reversed([parent for parent in target.parents if not parent.exists()]):
+            parent.mkdir()
+            self._undoing.callback(parent.rmdir)
+        spare = _twin(target, next(self._spares)) if target.exists() else None
+        source.replace(target)
+        self._undoing.callback(lambda: spare.replace(target) if spare else target.replace(source))
+
+    def remove(self, target: Path) -> None:
+        if target.exists():
+            self._undoing.callback(target.replace(next(self._spares)).replace, target)
+
+
+def _twin(file: Path, name: Path) -> Path:
+    """The same file under a second `name`: a link or, where the disk has none, a copy."""
+    name.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        name.hardlink_to(file)
+    except OSError:
+        shutil.copy2(file, name)
+    return name
 
 
 @contextmanager
@@ -85,24 +148,18 @@ def _workshop(folder: Path) -> Iterator[Path]:
         shutil.rmtree(workshop, ignore_errors=True)
 
 
-def _move_in(source: Path, folder: Path, aside: Path, ours: set[str]) -> None:
+def _move_in(source: Path, folder: Path, moves: _Moves, ours: set[str]) -> None:
     """A folder moves as a whole, so that it is never seen half filled, unless someone keeps other things in it."""
     target = folder / source.name
-    if not (source.is_dir() and target.is_dir()):
-        source.replace(target)
-    elif _is_all_ours(folder, target, ours):
+    if source.is_dir() and target.is_dir():
+        if not _is_all_ours(folder, target, ours):
+            for name in _files(source, source):
+                moves.put(source / name, target / name)
+            return
         shutil.copymode(target, source)
-        aside.mkdir(exist_ok=True)
-        try:
-            target.replace(aside / source.name)
-            source.replace(target)
-        finally:
-            if not target.exists():
-                (aside / source.name).replace(target)
-    else:
-        for name in _files(source, source):
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (source / name).replace(target / name)
+    elif target.is_dir():
+        raise UnsmudgeError(f"{target} is a folder. Move it, or choose another output folder.")
+    moves.put(source, target)
 
 
 def _is_all_ours(folder: Path, part: Path, ours: set[str]) -> bool:
@@ -117,18 +174,43 @@ def _files(root: Path, path: Path) -> list[str]:
     return [file.relative_to(root).as_posix() for file in found if file.is_file()]
 
 
-def _written(folder: Path) -> set[str]:
-    manifest = folder / MANIFEST
-    names = json.loads(manifest.read_text()) if manifest.is_file() else []
-    return {name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())}
+def _written(folder: Path) -> dict[str, list[str]]:
+    """For each file of the last run, the digests that it may have as it was written."""
+    manifest, inside = folder / MANIFEST, folder.resolve()
+    try:
+        stored = json.loads(manifest.read_bytes()) if manifest.is_file() else {}
+        # The first format is a list of names alone.
+        written = dict.fromkeys(stored, ()) if isinstance(stored, list) else stored
+        return {
+            name: [*digests] for name, digests in written.items() if (folder / name).resolve().is_relative_to(inside)
+        }
+    except (OSError, ValueError, TypeError, AttributeError):
+        raise UnsmudgeError(
+            f"{manifest} is damaged, so the files that unsmudge wrote there can't be told from yours. "
+            "Choose another output folder, and copy decisions.jsonl into it if there is one."
+        ) from None
 
 
-def _record(folder: Path, names: set[str]) -> None:
-    with replacing(folder / MANIFEST) as draft:
-        draft.write_text(json.dumps(sorted(names)))
+def _is_edited(folder: Path, name: str, written: list[str], new: list[str]) -> bool:
+    file = folder / name
+    if name.startswith(".") or not file.is_file():
+        return False
+    # Without a digest, its time must tell: a run writes the manifest last.
+    may_be = written or file.stat().st_mtime_ns > (folder / MANIFEST).stat().st_mtime_ns
+    return bool(may_be) and _digest(file) not in (*written, *new)
 
 
-def _refuse_strangers(folder: Path, existing: Iterable[str], ours: set[str]) -> None:
+def _digest(file: Path) -> str:
+    return fingerprint_of(file_bytes(file))
+
+
+def _manifest(workshop: Path, written: dict[str, list[str]]) -> Path:
+    with replacing(workshop / MANIFEST) as draft:
+        draft.write_text(json.dumps(written, sort_keys=True))
+    return workshop / MANIFEST
+
+
+def _refuse_strangers(folder: Path, existing: Iterable[str], ours: Container[str]) -> None:
     for name in existing:
         if name not in ours:
             raise UnsmudgeError(f"{folder / name} was not written by unsmudge. Move it, or choose another folder.")
