@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from narwhals.dependencies import is_pandas_like_dataframe
 from scipy import sparse
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_random_state
@@ -20,7 +21,7 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.files.model_file import write_model
 from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import ReadOptions, Source, distinct_names
-from unsmudge.models import registry
+from unsmudge.models import devices, registry
 from unsmudge.outliers.features import MatrixFeatures, NumberedRows, TableFeatures, width_of
 from unsmudge.outliers.scorer import Scorer, fitting_rows, require_rows
 from unsmudge.progress import track
@@ -34,7 +35,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
     """Learns what is usual from data that may hold outliers, and scores those rows or new ones.
 
     `X` is an array, a sparse matrix, a pandas or Polars frame, an Arrow table or a path, and may have missing values.
-    For a path, `fit`, `explain` and `embed` also take `separator`, `encoding`, `header_line` and `sheet`.
+    For a path, `fit`, `explain` and `embed` also take the keywords of `unsmudge.clean` for reading it.
 
     Args:
         model: "auto", "woe", or a configured model from `unsmudge.models`.
@@ -46,6 +47,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
     Attributes:
         offset_: `decision_function` is `score_samples` less this, and negative for a flagged row.
         columns_: For a table, each column's name, its kind, and whether it is used.
+        feature_names_in_: For a table whose columns have names, those names.
     """
 
     features_: MatrixFeatures | TableFeatures
@@ -76,6 +78,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
         """Learn from `X`, or from a sample if it is large. `y` is never looked at."""
+        devices.claim_process()
         share = self.contamination
         if share is not None and not (isinstance(share, Real) and 0 < float(share) <= 0.5):
             raise UnsmudgeError(f"contamination must be a share above 0 and up to 0.5, or left out, not {share!r}.")
@@ -112,7 +115,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         """
         frame = pl.concat([self._explained(block) for block in self._blocks(X, **reading)])
         frame.insert_column(0, pl.Series("row", np.arange(len(frame))))
-        return frame.to_pandas().set_axis(X.index) if hasattr(X, "isetitem") else frame
+        return frame.to_pandas().set_axis(X.index) if is_pandas_like_dataframe(X) else frame
 
     def embed(self, X: Any, **reading: Any) -> np.ndarray:
         """Each row's latent code, computed with the values that look wrong replaced by what the rest imply."""
@@ -143,7 +146,16 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         detector.n_features_in_, detector.columns_ = state["width"], state["columns"]
         used = list(map(restore_column, state["used"]))
         detector.features_ = TableFeatures(used) if used else MatrixFeatures(state["width"])
+        detector._name_features()
         return detector
+
+    def _name_features(self) -> None:
+        """An array's columns are only numbered, and scikit-learn tells that by the lack of this attribute."""
+        names = [column["name"] for column in self.columns_]
+        if names != [str(at) for at in range(len(names))]:
+            self.feature_names_in_ = np.array(names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")
@@ -180,6 +192,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         self.columns_ = [{"name": name} | known.get(name, unread) for name in names]
         self.features_ = features = TableFeatures([columns[slot] for slot in used])
         self.n_features_in_ = len(names)
+        self._name_features()
         return features.numbers(text[fitting_rows(len(text), features.width, rng), used])
 
     def _validated(self, X: Any, reset: bool) -> Any:
@@ -193,6 +206,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             raise UnsmudgeError(str(error).partition("\n")[0]) from None
 
     def _blocks(self, X: Any, **reading: Any) -> Iterator[NumberedRows]:
+        devices.claim_process()
         check_is_fitted(self)
         X = _array_or_table(X)
         if isinstance(self.features_, MatrixFeatures):

@@ -1,22 +1,30 @@
 """Cleaning as a step of a scikit-learn pipeline."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from unsmudge.api.cleaning import clean
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.tables.source import distinct_names
 from unsmudge.findings import Repair
+from unsmudge.tables.options import positions_of
 
 
 class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Learns from the training data, and repairs any data like it. The parameters are those of `unsmudge.clean`.
 
-    The target `y` is never looked at, so nothing leaks from it into the features.
+    The target `y` is never looked at, so nothing leaks from it into the features. A frame's columns are matched by
+    name, and come back in the order that they had at fitting, followed by any new ones.
     """
+
+    _names: Sequence[str] = ()
 
     def __init__(
         self,
@@ -53,7 +61,7 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         X = _table(X)
         validate_data(self, X, skip_check_array=True)
         result = clean(X, **self.get_params(deep=False))
-        self.cleaner_ = result.cleaner
+        self.cleaner_, self._names = result.cleaner, distinct_names(result.run.input.names or [])
         return result.cleaned
 
     def transform(self, X: Any) -> Any:
@@ -61,7 +69,18 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         X = _table(X)
         if isinstance(X, np.ndarray):
             validate_data(self, X, skip_check_array=True, reset=False)
-        return self.cleaner_.clean(X, repair=self.repair).cleaned
+        result = self.cleaner_.clean(X, repair=self.repair)
+        if isinstance(X, np.ndarray):
+            return result.cleaned
+        names = distinct_names(result.run.input.names or [])
+        found = {name: positions_of(name, names)[:1] for name in self._names}
+        order = list(dict.fromkeys([*chain(*found.values()), *range(len(names))]))
+        # The next step names the columns by their places, so a new one must not stand in for one that is absent.
+        if (absent := [name for name in found if not found[name]]) and len(names) > len(found) - len(absent):
+            raise UnsmudgeError(
+                f"X lacks the column {absent[0]!r} and has new ones. Give it the columns that it had at fitting."
+            )
+        return result.cleaned if order == sorted(order) else _reordered(result.cleaned, order)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -71,3 +90,9 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
 
 def _table(X: Any) -> Any:
     return np.asarray(X) if isinstance(X, list | tuple) else X
+
+
+def _reordered(frame: Any, positions: list[int]) -> Any:
+    if hasattr(frame, "iloc"):  # pandas or Dask
+        return frame.iloc[:, positions]
+    return frame[:, positions] if isinstance(frame, pl.DataFrame) else frame.select(positions)

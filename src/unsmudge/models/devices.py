@@ -2,10 +2,26 @@
 
 import os
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
+from unsmudge.errors import UnsmudgeError
+
 ACCELERATOR_FACTOR = 128
+
+
+@cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def claim_process() -> None:
+    """Call before any work. A fork would wait forever for the threads that JAX and Polars have started."""
+    if _first_process() != os.getpid():
+        raise UnsmudgeError(
+            "This process was forked from one that had already used unsmudge, whose threads don't survive a fork. "
+            'Start workers with multiprocessing.get_context("spawn"), or before the first fit.'
+        )
 
 
 def name() -> str:
