@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/unsmudge demo
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -rfEs
 
 lint: .venv/installed
 	$(BIN)/ruff check .

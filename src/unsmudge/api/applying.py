@@ -10,8 +10,9 @@ from unsmudge.api.arguments import PathLike
 from unsmudge.api.loading import load
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import open_images
-from unsmudge.files.tables.opening import open_table, parquet_parts
-from unsmudge.runs.folder import MODEL_FILE, holding, read_record
+from unsmudge.files.tables.opening import open_copy, open_table, parquet_parts
+from unsmudge.runs.folder import COPY_FILE, MODEL_FILE, holding, read_record
+from unsmudge.runs.origin import Origin
 from unsmudge.runs.run import Run
 
 
@@ -35,18 +36,13 @@ def apply(folder: PathLike, data: Any = None) -> Run:
 def open_run(folder: Path, data: Any = None) -> Run:
     """The run in `folder` without its decisions. Its input is refused unless it is as it was."""
     origin, fingerprint, found, exhibits = read_record(folder)[0]
-    if isinstance(data, str | os.PathLike):
-        origin = replace(origin, input=str(Path(data).absolute()))
-    elif data is None:
-        if (data := origin.input) is None:
-            raise UnsmudgeError(
-                f"The run in {folder} was made from data in memory. In Python, call unsmudge.apply(folder, data). "
-                "To review it, save the data to a file and clean that."
-            )
-        if not Path(data).exists() and not parquet_parts(Path(data)):
-            raise UnsmudgeError(f"The input of this run, {data}, is gone. If it has moved, give it with --input.")
-    found = found.under([], fingerprint)
-    if found.own_summary["data"] == "table":
+    found, is_table = found.under([], fingerprint), found.own_summary["data"] == "table"
+    if data is None:
+        data = _recorded_input(folder, origin)
+    elif isinstance(data, str | os.PathLike):
+        named, data = data, open_table(data, origin.reading) if is_table else data
+        origin = replace(origin, input=getattr(data, "address", None) or str(Path(named).absolute()))
+    if is_table:
         table = open_table(data, origin.reading)
         table.confirm(fingerprint)
         return Run(origin, table, found, exhibits.copy)
@@ -55,3 +51,16 @@ def open_run(folder: Path, data: Any = None) -> Run:
     images.confirm(fingerprint)
     outcome = fitted.clean(images, found.own_summary["repair"])
     return Run(origin, outcome, replace(found, ledger=outcome.settled(found.ledger)), exhibits.copy)
+
+
+def _recorded_input(folder: Path, origin: Origin) -> Any:
+    if origin.input is None:
+        raise UnsmudgeError(
+            f"The run in {folder} was made from data in memory. In Python, call unsmudge.apply(folder, data). "
+            "To review it, save the data to a file and clean that."
+        )
+    if copy := next(folder.glob(f"{COPY_FILE}*"), None):
+        return open_copy(copy, origin.input, origin.reading)
+    if not Path(origin.input).exists() and not parquet_parts(Path(origin.input)):
+        raise UnsmudgeError(f"The input of this run, {origin.input}, is gone. If it has moved, give it with --input.")
+    return origin.input

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_like_dataframe
 
 from unsmudge import images
 from unsmudge.api.arguments import PathLike, listed
@@ -20,7 +21,7 @@ from unsmudge.files.output import check_output
 from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import ReadOptions, distinct_names
 from unsmudge.findings import REPAIRS, Repair
-from unsmudge.models import registry
+from unsmudge.models import devices, registry
 from unsmudge.report.image_exhibits import image_exhibits
 from unsmudge.report.table_exhibits import table_exhibits
 from unsmudge.runs.folder import OUTPUT_NAMES, stored_model
@@ -40,7 +41,7 @@ class Result:
 
     def __init__(self, run: Run, outcome: TableScan | images.ImageOutcome, cleaner: "Cleaner", data: Any) -> None:
         self.run, self.outcome, self.cleaner = run, outcome, cleaner
-        self._library = "pandas" if hasattr(data, "isetitem") else type(data).__module__.partition(".")[0]
+        self._library = "pandas" if is_pandas_like_dataframe(data) else type(data).__module__.partition(".")[0]
 
     @property
     def cleaned(self) -> Any:
@@ -117,6 +118,7 @@ class Cleaner:
 
     def embed(self, data: Any, **reading: Any) -> np.ndarray:
         """Each row's latent code, computed with its wrong cells hidden; or each image's, once it is repaired."""
+        devices.claim_process()
         _check_job(self, data)
         if isinstance(self.fitted, images.ImageCleaner):
             return self.fitted.embed(data)
@@ -166,16 +168,20 @@ def clean(
     scheduler: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
-    header_line: int | None = None,
+    header_line: int | str | None = None,
     sheet: str | None = None,
+    range: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+    key: str | Sequence[str] | None = None,
     decimal: str | None = None,
     day_order: str | None = None,
 ) -> Result:
     """Learn what clean data looks like from `data` itself, find what is wrong in it, and repair that.
 
     Args:
-        data: A pandas or Polars frame, an Arrow table, a 2-D array, or a path. For images, a folder, a .npy file or
-            an (n, height, width[, channels]) array. It is never modified.
+        data: A pandas or Polars frame, an Arrow table, a 2-D array, a path or a database's address. For images, a
+            folder, a .npy file or an (n, height, width[, channels]) array. It is never modified.
         repair: "sure" mends how cells are written and what `rules` settle, "tidy" only case, spacing and format,
             "likely" applies all findings, "blank" makes them missing, and "none" only reports.
         output: A folder to write the results to, checked before any training.
@@ -190,10 +196,13 @@ def clean(
         seed: The same data and seed give the same result.
         using: A fitted `Cleaner` or its file, to check `data` without training.
         scheduler: The address of a Dask scheduler, whose workers then judge a table's rows.
-        separator, encoding, header_line, sheet: How to read a file, where what is inferred is wrong.
+        separator, encoding, header_line, sheet, range: How to read a file, where what is inferred is wrong.
+        table, query: What to read from a database.
+        key: The columns that tell a database's rows apart. With them, the output includes `repairs.sql`.
         decimal, day_order: "." or ",", and "dmy", "mdy" or "ymd", where values could be read two ways.
     """
     keywords, folder = dict(locals()), None if output is None else Path(output)
+    devices.claim_process()
     if repair not in REPAIRS:
         raise UnsmudgeError(f"repair must be one of {', '.join(REPAIRS)}, not {repair!r}.")
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -207,7 +216,7 @@ def clean(
         decimal,
         day_order,
     )
-    reading = ReadOptions(separator, encoding, header_line, sheet)
+    reading = ReadOptions(separator, encoding, header_line, sheet, range, table, query, key)
     cleaner = Cleaner.from_state(*stored_model(using)) if isinstance(using, str | os.PathLike) else using
     if not isinstance(cleaner, Cleaner | None):
         raise UnsmudgeError(_NO_CLEANER)
@@ -223,7 +232,7 @@ def clean(
 
     source = open_table(data, reading)
     if folder is not None:
-        check_output(folder, (*OUTPUT_NAMES, f"cleaned{source.extension}"), source.paths)
+        check_output(folder, (*OUTPUT_NAMES, *source.output_names), source.paths)
     if scheduler is not None:
         drivers.check_scheduler(scheduler)
     labels = read_labels(trusted, sys.maxsize)
@@ -239,7 +248,7 @@ def clean(
     protected = [names[position] for name in options.protect for position in require(name, source.names)]
     trusted_clean = [row for row, dirty in labels.items() if not dirty]
     scan = TableScan(cleaner.fitted, source, repair, using is not None, protected, trusted_clean, scheduler)
-    run = Run(recorded(keywords, labels, "tables"), source, scan.found, partial(table_exhibits, scan))
+    run = Run(recorded(keywords, labels, "tables", source.address), source, scan.found, partial(table_exhibits, scan))
     result = Result(run, scan, cleaner, data)
     return result if folder is None else result.write(folder)
 

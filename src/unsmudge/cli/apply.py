@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 RunFolder = Annotated[Path, Argument(metavar="DIR", help="The output folder of `unsmudge clean`.")]
-MovedInput = Annotated[Path | None, Option("--input", metavar="PATH", help="The run's input, if it has moved.")]
+MovedInput = Annotated[str | None, Option("--input", metavar="PATH", help="The run's input, if it has moved.")]
 
 
 def command(folder: RunFolder, data: MovedInput = None) -> None:

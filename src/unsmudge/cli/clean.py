@@ -23,12 +23,7 @@ class RepairChoice(StrEnum):
 
 
 def command(
-    data: Annotated[
-        Path,
-        Argument(
-            metavar="INPUT", help="A CSV, TSV, Parquet, xlsx or JSON Lines file; or a folder or .npy file of images."
-        ),
-    ],
+    data: Annotated[str, Argument(metavar="INPUT", help=f"{options.TABLES}. Or a folder or .npy file of images.")],
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="Default: NAME.unsmudge in the current folder.")
     ] = None,
@@ -60,6 +55,10 @@ def command(
     encoding: options.Encoding = None,
     header_line: options.HeaderLine = None,
     sheet: options.Sheet = None,
+    cells: options.Range = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    key: options.Key = None,
     decimal: options.Decimal = None,
     day_order: options.DayOrder = None,
 ) -> None:
@@ -71,11 +70,11 @@ def command(
     from unsmudge.files.tables.opening import parquet_parts
     from unsmudge.models import devices
 
-    size = sum(part.stat().st_size for part in parquet_parts(data) or [data] if part.is_file())
+    size = sum(part.stat().st_size for part in parquet_parts(Path(data)) or [Path(data)] if part.is_file())
     # With a saved model or a large table, the time goes on judging rather than on training.
     if not holds_images(data) and (using or size > LARGE_BYTES):
         devices.run_threads_side_by_side()
-    folder = output or default_folder(data)
+    folder = output or default_folder(data, table)
     with progress_bar():
         result = clean(
             data,
@@ -96,18 +95,25 @@ def command(
             encoding=encoding,
             header_line=header_line,
             sheet=sheet,
+            range=cells,
+            table=table,
+            query=query,
+            key=key,
             decimal=decimal,
             day_order=day_order,
         )
-    print_summary(result, data, folder)
+    print_summary(result, result.run.input.label, folder)  # type: ignore[arg-type]
     if limit is not None and (share := result.summary["share_of_rows"]) > limit:
         typer.echo(f"unsmudge: {share:.2%} of rows have findings, above the limit of {limit:.2%}.", err=True)
         raise typer.Exit(1)
 
 
-def default_folder(data: Path) -> Path:
-    stem = Path(data.resolve().name.removesuffix(".gz")).stem
-    return Path((re.sub(r"[*?\[\]]", "", stem).strip(".") or "data") + ".unsmudge")
+def default_folder(data: str | Path, table: str | None = None) -> Path:
+    from unsmudge.files.databases.address import is_address, without_password
+
+    name = Path(without_password(str(data)).partition("?")[0] if is_address(str(data)) else data).resolve().name
+    stem = Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", name)).stem if name != "-" else ""
+    return Path((re.sub(r'[*?\[\]/\\:"]', "", table or stem).strip(".") or "data") + ".unsmudge")
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, str]:

@@ -25,7 +25,7 @@ Kinds = Annotated[list[str] | None, Option("--as", metavar="COLUMN=KIND", help="
 
 
 def command(
-    data: Annotated[Path, Argument(metavar="INPUT", help="A clean table, a folder of images or a .npy file.")],
+    data: Annotated[str, Argument(metavar="INPUT", help="A clean table, a folder of images or a .npy file.")],
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="Default: NAME.corrupted in the current folder.")
     ] = None,

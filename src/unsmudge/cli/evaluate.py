@@ -17,7 +17,7 @@ def _file(help: str) -> Any:
 
 
 def command(
-    data: Annotated[Path, Argument(metavar="INPUT", help="The dirty data; or, without --truth, your own data.")],
+    data: Annotated[str, Argument(metavar="INPUT", help="The dirty data; or, without --truth, your own data.")],
     truth: Annotated[Path | None, _file("The same data without errors.")] = None,
     cleaned: Annotated[Path | None, _file("The data as a tool left it.")] = None,
     suggested: Annotated[Path | None, _file("A tool's replacement for every cell.")] = None,

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+TABLES = "A table in a CSV, Excel, Parquet, Arrow or JSON file; a database's file or address; or - for standard input"
+
 Ignore = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Never evidence, never judged: use it for a prediction target.")
 ]
@@ -21,8 +23,14 @@ Separator = Annotated[
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252. Default: inferred.")]
 HeaderLine = Annotated[
-    int | None, Option(metavar="N", min=0, help="The line with the column names; 0 for none. Default: inferred.")
+    str | None, Option(metavar="N", help="The line with the column names; 1-2 for two; 0 for none. Default: inferred.")
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook. Default: the first with a table.")]
+Range = Annotated[str | None, Option("--range", metavar="CELLS", help="Where a sheet's table is, such as A3:W20.")]
+Table = Annotated[str | None, Option(metavar="NAME", help="The table of a database, or the file in a zip archive.")]
+Query = Annotated[str | None, Option(metavar="SQL", help="A SELECT that gives the rows, in place of a whole table.")]
+Key = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Tells a database's rows apart, for repairs.sql. Repeatable.")
+]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="'.' or ','. Default: inferred.")]
 DayOrder = Annotated[str | None, Option(metavar="ORDER", help="dmy, mdy or ymd. Default: inferred.")]

@@ -17,7 +17,7 @@ _WORTH_NAMING = 0.1
 
 
 def command(
-    data: Annotated[Path, Argument(metavar="INPUT", help="A CSV, TSV, Parquet, xlsx or JSON Lines file.")],
+    data: Annotated[str, Argument(metavar="INPUT", help=f"{options.TABLES}.")],
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Default: NAME.outliers.csv in the current folder.")
     ] = None,
@@ -36,6 +36,9 @@ def command(
     encoding: options.Encoding = None,
     header_line: options.HeaderLine = None,
     sheet: options.Sheet = None,
+    cells: options.Range = None,
+    table: options.Table = None,
+    query: options.Query = None,
     decimal: options.Decimal = None,
     day_order: options.DayOrder = None,
 ) -> None:
@@ -50,8 +53,8 @@ def command(
     from unsmudge.files.tables.opening import open_table
     from unsmudge.files.tables.source import ReadOptions
 
-    source = open_table(data, ReadOptions(separator, encoding, header_line, sheet))
-    output = output or default_folder(data).with_suffix(".outliers.csv")
+    source = open_table(data, ReadOptions(separator, encoding, header_line, sheet, cells, table, query))
+    output = output or default_folder(data, table).with_suffix(".outliers.csv")
     _check_targets(output, save, source.paths)
     detector = OutlierDetector(
         model,
@@ -124,8 +127,7 @@ def _print_summary(detector: Any, found: Any, source: Any, output: Path) -> None
         drivers = ", ".join(f"{row[f'column_{rank}']} = {row[f'value_{rank}']}" for rank in ranks)
         place = f"line {row['line']}" if row.get("line") else f"row {row['row']}"
         say(f"  {place}: score {row['score']:.1f}, from {drivers}"[:WIDTH])
-    for column in detector.columns_:
-        for note in column["notes"]:
-            say(f"Note: {note}")
+    for note in (*source.notes, *(note for column in detector.columns_ for note in column["notes"])):
+        say(f"Note: {note}")
     say()
     say(f"Wrote {output}: every row, the most suspect first.")

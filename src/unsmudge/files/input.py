@@ -3,7 +3,6 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 
 from unsmudge.errors import UnsmudgeError
@@ -15,31 +14,39 @@ class Input(ABC):
     label: str
     """What to call it in messages."""
     paths: list[Path]
+    _measured: str | None = None
+    _measured_at: list[tuple[int, ...]] | None = None
 
     @abstractmethod
     def content(self) -> Iterator[bytes]:
         """All that makes this data what it is. Stored decisions are tied to it, so it must not change for a format."""
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
-        """As it was first measured."""
-        self._measured_at = self._stamps()
-        return fingerprint_of(self.content())
+        return self.measure()
+
+    def measure(self) -> str:
+        """The fingerprint of its content when this was first called. From then on, a change is noticed."""
+        if self._measured is None:
+            self._measured_at, self._measured = self._stamps(), fingerprint_of(self.content())
+        return self._measured
 
     def confirm(self, expected: str | None = None) -> None:
-        """Refuse data that has changed since it was first measured, or whose fingerprint is not the `expected` one."""
-        first = self.fingerprint
-        now = first if self._stamps() == self._measured_at else fingerprint_of(self.content())
-        if now != (expected or first):
+        """Refuse data that has changed since it was measured, or whose fingerprint is not the `expected` one."""
+        now = self._stamps()
+        changed = self._measured and now != self._measured_at and fingerprint_of(self.content()) != self._measured
+        if changed or (expected and expected != self.fingerprint):
             raise UnsmudgeError(
                 f"{self.label} has changed since the findings were made, so they may point at the wrong places. "
                 "Restore it, or clean it again."
             )
+        self._measured_at = now
 
-    def _stamps(self) -> list[tuple[int, int]]:
-        """While no file's size or time changes, there is no need to read it all again."""
+    def _stamps(self) -> list[tuple[int, ...]]:
+        """While no file's size or times change, there is no need to read it all again."""
         files = (file for path in self.paths for file in (path.rglob("*") if path.is_dir() else [path]))
-        return [(file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+        states = (file.stat() for file in files if file.is_file())
+        return [(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states]
 
 
 def fingerprint_of(parts: Iterator[bytes]) -> str:

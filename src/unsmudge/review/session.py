@@ -82,14 +82,20 @@ class Session:
         self.check_refit()
         self.run.input.confirm()
         before = len(self.ledger)
-        clean(self.run.origin.input, output=self.folder, **self.run.origin.options)
+        # A table that can't be read again as it was is refitted from the run's copy.
+        is_copy = isinstance(self.run.data, Source) and self.run.data.copy
+        result = clean(
+            self.run.data if is_copy else self.run.origin.input, output=self.folder, **self.run.origin.options
+        )
         self._load()
-        return f"Refitted with {len(self.labels):,} labels: {len(self.ledger):,} findings, from {before:,}."
+        refitted = f"Refitted with {len(self.labels):,} labels: {len(self.ledger):,} findings, from {before:,}."
+        return " ".join([refitted, *result.run.remarks])
 
     def write(self) -> str:
-        summary = apply(self.folder).summary
+        run = apply(self.folder)
         self._load()
-        return f"Wrote {self.folder} with {summary['applied']:,} of {summary['findings']:,} findings applied."
+        wrote = f"Wrote {self.folder} with {run.summary['applied']:,} of {run.summary['findings']:,} findings applied."
+        return " ".join([wrote, *run.remarks])
 
     def _load(self) -> None:
         run, log = open_run(self.folder), DecisionLog(self.folder)

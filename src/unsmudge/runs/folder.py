@@ -22,6 +22,8 @@ MODEL_FILE = "model.safetensors"
 REPORT_FILE = "report.html"
 OUTPUT_NAMES = (FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE, REPORT_FILE)
 RECORD_FILE, LEDGER_FILE, LOCK_FILE = ".unsmudge-run.json", ".unsmudge-ledger.parquet", ".unsmudge-lock"
+COPY_FILE = ".unsmudge-input"
+"""With an extension: the rows of a database, or what came from standard input."""
 FORMAT_VERSION = 1
 
 

@@ -15,7 +15,7 @@ from unsmudge.models import registry
 @dataclass(frozen=True)
 class Origin:
     input: str | None
-    """An absolute path, or None for data in memory."""
+    """An absolute path, a server's address without its password, "-" for standard input, or None for data in memory."""
     options: dict[str, Any] = field(default_factory=dict)
     """The keywords that make `clean` do the same again."""
 
@@ -24,7 +24,7 @@ class Origin:
         return ReadOptions(**{name: self.options.get(name) for name in ReadOptions.__annotations__})
 
 
-def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job) -> Origin:
+def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job, address: str | None = None) -> Origin:
     """The input and the options of a call to `clean` as JSON values that depend on no other file."""
     # A refit must not reach for a scheduler that the user hasn't named again.
     options = {name: value for name, value in keywords.items() if name not in ("data", "output", "scheduler")}
@@ -37,7 +37,7 @@ def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job) -> 
     plain = json.loads(json.dumps(options, default=_plain))
     data = keywords["data"]
     path = str(Path(data).absolute()) if isinstance(data, str | os.PathLike) else None
-    return Origin(path, {name: value for name, value in plain.items() if value or type(value) is int})
+    return Origin(address or path, {name: value for name, value in plain.items() if value or type(value) is int})
 
 
 def in_words(labels: Labels) -> dict[int, str]:

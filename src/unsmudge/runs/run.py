@@ -1,6 +1,7 @@
 """Joins what a job found with its data and with what people decided, and writes the output folder."""
 
 import json
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -40,7 +41,7 @@ class Run:
     """Makes what the report shows of the data itself."""
     decisions: Sequence[Decision] = ()
     remarks: Sequence[str] = ()
-    """About how an edited list of findings was read."""
+    """About how an edited list of findings was read, and where edited files were kept."""
 
     @property
     def input(self) -> Source | ImageSet:
@@ -74,6 +75,7 @@ class Run:
         """The data under the decisions, in the input's own type. A file gives a Polars frame."""
         if isinstance(self.data, Source):
             return self.data.patched(applied_changes(self.data, self.standing.ledger))
+        self.input.confirm()
         return self.data.repairing(self.standing.ledger).cleaned
 
     def edited(self, findings: Any) -> Self:
@@ -91,12 +93,14 @@ class Run:
             new = [*edits.decisions, *(one for one in self.decisions if _identity(one) not in known)]
             run = replace(self, decisions=[*log.standing, *new], remarks=[*self.remarks, *edits.notes])
             progress.report("Saving")
-            with publishing(folder) as draft:
+            kept: list[str] = []
+            with publishing(folder, [folders.FINDINGS_FILE], kept.append) as draft:
                 run._draft(draft, folder)
+                self.input.confirm()
                 save_model(draft / folders.MODEL_FILE)
                 # Last, so that they are stored only once all else is drafted, and before the file that held them goes.
                 log.append(new)
-        return run
+        return replace(run, remarks=[*run.remarks, *kept]) if kept else run
 
     def notebook_html(self) -> str:
         return pages.notebook(self.summary, self.standing.ledger, self.origin.input, self.exhibit())
@@ -105,7 +109,9 @@ class Run:
         standing = self.standing
         record = folders.Record(self.origin, self.input.fingerprint, standing, self.exhibit())
         if isinstance(self.data, Source):
-            self.data.write(draft / f"cleaned{self.data.extension}", applied_changes(self.data, standing.ledger))
+            self.data.write_output(draft, applied_changes(self.data, standing.ledger))
+            if self.data.copy:
+                shutil.copyfile(self.data.copy, draft / (folders.COPY_FILE + self.data.extension))
         else:
             self.data.repairing(standing.ledger).write(draft)
         write_safe_csv(standing.listing, draft / folders.FINDINGS_FILE)
@@ -140,12 +146,13 @@ def stored_labels(folder: Path | None, data: Source | ImageSet, trusted: Labels)
     """`trusted` with the labels from reviews of `folder`. Before any training, it fails if writing there would."""
     # Files are measured now, so that a change during the run is noticed.
     if data.paths or folder is not None:
-        fingerprint = data.fingerprint
+        data.measure()
     if folder is None:
         return trusted
     with _holding_any_run(folder):
         _pending(folder, data)
-        labels = trusted | labels_of(DecisionLog(folder).standing, fingerprint)
+        decisions = DecisionLog(folder).standing
+        labels = trusted | (labels_of(decisions, data.fingerprint) if decisions else {})
     return dict(sorted(labels.items())) if len(set(labels.values())) == 2 else trusted
 
 

@@ -11,7 +11,7 @@ from unsmudge import UnsmudgeError
 from unsmudge.files.safe_csv import unguarded, write_safe_csv
 from unsmudge.files.tables import source
 from unsmudge.files.tables.opening import open_table
-from unsmudge.files.tables.source import CHANGES, ReadOptions
+from unsmudge.files.tables.source import ReadOptions
 
 HEADER = ["id", "name", "amount"]
 ROWS = [[f"{n:03}", ["Zoë", "Müller, Jo", 'say "hi"', "two\nlines", "café"][n % 5], f"{n}.50"] for n in range(30)]
@@ -21,14 +21,6 @@ def as_csv(rows, **dialect):
     text = io.StringIO(newline="")
     csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
     return text.getvalue()
-
-
-def changes(*cells):
-    return pl.DataFrame(cells, CHANGES, orient="row")
-
-
-def rows_of(table):
-    return [list(row) for chunk in table.chunks() for row in chunk.text.rows()]
 
 
 VARIANTS = {
@@ -53,7 +45,9 @@ VARIANTS = {
 
 @pytest.mark.parametrize("cells_a_chunk", [12, 1_000])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_variant_reads_alike_and_changes_only_in_the_repaired_cells(tmp_path, monkeypatch, variant, cells_a_chunk):
+def test_a_variant_reads_alike_and_changes_only_in_the_repaired_cells(
+    tmp_path, monkeypatch, variant, cells_a_chunk, changes, rows_of
+):
     monkeypatch.setattr(source, "CELLS_A_CHUNK", cells_a_chunk)
     (path := tmp_path / "in.csv").write_bytes(VARIANTS[variant]([HEADER, *ROWS]))
     table = open_table(path)
@@ -66,7 +60,7 @@ def test_a_variant_reads_alike_and_changes_only_in_the_repaired_cells(tmp_path, 
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_any_cell_can_be_replaced_by_any_text(tmp_path, seed):
+def test_any_cell_can_be_replaced_by_any_text(tmp_path, seed, changes):
     rng = np.random.default_rng(seed)
 
     def text():
@@ -86,7 +80,7 @@ def test_lines_are_those_that_an_editor_shows(tmp_path):
     assert next(open_table(path).chunks()).lines.tolist() == [4, 7]
 
 
-def test_gzip_in_gives_gzip_out(tmp_path):
+def test_gzip_in_gives_gzip_out(tmp_path, changes):
     (path := tmp_path / "in.csv.gz").write_bytes(gzip.compress(b"a,b\n1,2\n"))
     table = open_table(path)
     table.write(out := tmp_path / f"out{table.extension}", changes((0, 1, "3")))
@@ -97,12 +91,12 @@ def test_gzip_in_gives_gzip_out(tmp_path):
     ("text", "rows"),
     [("price\n1,5\n2,25\n3\n", [["1,5"], ["2,25"], ["3"]]), ("a;b\n1,5;2,5\n3,5;4\n", [["1,5", "2,5"], ["3,5", "4"]])],
 )
-def test_a_decimal_comma_is_no_separator(tmp_path, text, rows):
+def test_a_decimal_comma_is_no_separator(tmp_path, text, rows, rows_of):
     (path := tmp_path / "in.csv").write_text(text)
     assert rows_of(open_table(path)) == rows
 
 
-def test_what_is_inferred_can_be_overridden(tmp_path):
+def test_what_is_inferred_can_be_overridden(tmp_path, rows_of):
     (path := tmp_path / "in.csv").write_bytes("1 ř\n2 b\n".encode("cp1250"))
     assert rows_of(open_table(path, ReadOptions(" ", "cp1250", 0))) == [["1", "ř"], ["2", "b"]]
 
@@ -112,22 +106,21 @@ def test_what_is_inferred_can_be_overridden(tmp_path):
     [
         (b"", "is empty"),
         (b"\n \n", "is empty"),
-        (b"a,b\n1,2\n3,4,5\n6,7\n", "line 3: 3 fields, but the header on line 1 has 2. Put quotes"),
-        (b"a,b,c\n1,2,3\n3,4\n6,7,8\n", "line 3: 2 fields"),
-        (b"a,b\n1,2,3\n4,5,6\n7,8,9\n", "line 2: 3 fields"),
-        (b'a,b\n1,2\n3,"4\n6,7\n', "line 3: a quote is opened and never closed"),
+        (b"a,b\n1,2\n3,4,5\n6,7,8,9\n1,2,3,4,5\n", "line 3: the row has 3 fields.* most rows fit no better"),
+        (np.random.default_rng(0).bytes(3_000), "is not text(?!.*--encoding)"),
+        (bytes(3_000), "is not text(?!.*--encoding)"),
         (b"a,b\n1,2\n3," + b"x" * 200_000 + b"\n", "line 3: a cell is over the limit"),
         (b",".join([b"a"] * 6_000) + b"\n", "the limit is 5,000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_file_names_the_line_and_the_cause(tmp_path, content, says):
+def test_a_bad_file_names_the_line_and_the_cause(tmp_path, content, says, rows_of):
     (path := tmp_path / "in.csv").write_bytes(content)
     with pytest.raises(UnsmudgeError, match=says):
         rows_of(open_table(path))
 
 
-def test_json_lines_change_only_in_the_repaired_values(tmp_path):
+def test_json_lines_change_only_in_the_repaired_values(tmp_path, changes, rows_of):
     lines = ['{"id":12345678901234567890,"x": 1.50,"tags":[{"x":1}],"name":"a"}', "", '{"id": 2, "x": 2}']
     (path := tmp_path / "in.jsonl").write_text("\n".join(lines))
     table = open_table(path)
@@ -153,7 +146,7 @@ def test_our_own_csv_holds_no_formula_and_reads_back(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_records_read_as_pythons_csv_module_reads_them(tmp_path, monkeypatch, seed):
+def test_records_read_as_pythons_csv_module_reads_them(tmp_path, monkeypatch, seed, rows_of):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(source, "CELLS_A_CHUNK", 6)
     fields = ["a", "", " b ", '"c,d"', '""', '"e""f"', '""""', "\ufeffg", "#h", "é", '"i" j', 'k"l', '" "', '"m\nn"']
@@ -163,7 +156,7 @@ def test_records_read_as_pythons_csv_module_reads_them(tmp_path, monkeypatch, se
     assert rows_of(open_table(path, ReadOptions(encoding="utf-8"))) == expected
 
 
-def test_a_repair_is_quoted_as_the_rest_of_its_column_is(tmp_path):
+def test_a_repair_is_quoted_as_the_rest_of_its_column_is(tmp_path, changes):
     (path := tmp_path / "r.csv").write_text('"name","size"\n' + '"a",1.5\n' * 5 + '"B","10,2"\n')
     open_table(path).write(tmp_path / "out.csv", changes((5, 0, "b"), (5, 1, "10.2")))
     assert (tmp_path / "out.csv").read_text().endswith('"a",1.5\n"b",10.2\n')

@@ -1,45 +1,64 @@
-"""Finds a delimited file's separator, quoting and header.
-
-`csv.Sniffer` is of no use here: title rows and decimal commas both mislead it.
-"""
+"""How a delimited file writes its fields: reading them, and replacing some while all else stays."""
 
 import contextlib
 import csv
 import re
-from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from statistics import mode
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.tables.source import ReadOptions, find_header
 
-SEPARATORS = ("\t", ";", "|", ",")
-"""Among equals the first wins, because a comma is the likeliest to be there for another reason."""
+SEPARATORS = [",", ";", "\t", "|"]
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+SNIFFED_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
     quote: str = '"'
-    escape: str | None = None
+    """Empty where a quote is a character like any other."""
+    escaped: bool = False
+    """Whether a backslash escapes a quote. It never escapes a letter, so a Windows path stays whole."""
     padded: bool = False
     """Whether a space follows every separator."""
 
-    def reader(self, lines: Any, strict: bool = False) -> Any:
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
         return csv.reader(
-            lines,
+            (self._lone_backslash.sub(lambda pair: pair[1] or "\\\\", line) for line in lines)
+            if self.escaped
+            else lines,
             delimiter=self.separator,
-            quotechar=self.quote,
-            escapechar=self.escape,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar="\\" if self.escaped else None,
             skipinitialspace=self.padded,
             strict=strict,
         )
+
+    def lengths(self, lines: Iterable[str]) -> list[int]:
+        """How many fields each record has that isn't blank."""
+        found: list[int] = []
+        with contextlib.suppress(csv.Error):  # reading the file proper says what is wrong with it
+            found.extend(len(fields) for fields in self.reader(lines) if any(fields))
+        return found or [1]
+
+    def flaws(self, lines: Iterable[str]) -> int:
+        """How many records have a quote that doesn't end with its field."""
+        reader, flaws = self.reader(lines, strict=True), 0
+        while True:
+            try:
+                for _ in reader:
+                    pass
+                return flaws
+            except csv.Error:
+                flaws += 1
 
     def count_fields(self, lines: pl.Series) -> pl.Series:
         """For lines without their endings. It is 0 where a quote does not enclose a whole field."""
@@ -60,106 +79,69 @@ class Dialect:
         return set(np.flatnonzero(votes > 0).tolist())
 
     def replace_fields(self, record: str, texts: dict[int, str | None], bare: Container[int]) -> str:
-        """`record` with new text in some fields, and all else as it was. `bare` columns get quotes only at need."""
-        parts, kept = [], 0
-        for position, match in enumerate(islice(self._fields(record), max(texts) + 1)):
-            if position in texts:
-                alone = match.start() == 0 and not record.startswith(self.separator, match.end())
-                quoted = match[2].startswith(self.quote) and position not in bare
-                parts += [record[kept : match.start(2)], self._field(texts[position] or "", quoted, alone)]
-                kept = match.end()
-        return "".join(parts) + record[kept:]
+        """A `record` without its ending, with new text in some fields. `bare` columns get quotes only at need."""
+        fields = [[match[1], match[2]] for match in self._fields(record)]
+        for position, text in texts.items():
+            if text:  # a short row grows only for a value
+                fields += [[" " * self.padded, ""] for _ in range(position + 1 - len(fields))]
+            if position < len(fields):
+                old = fields[position][1]
+                # An empty field that is alone on its line needs quotes, or the row would read as a blank line.
+                quoted = (position not in bare and old[:1] == self.quote != "") or (len(fields) == 1 and not text)
+                fields[position][1] = self._field(text or "", old, quoted)
+        return self.separator.join(padding + field for padding, field in fields)
+
+    @property
+    def _lone_backslash(self) -> re.Pattern[str]:
+        """Also matches one that escapes something, as its group."""
+        return re.compile(rf"(\\[\\{re.escape(self.quote + self.separator)}])|\\")
 
     def _fields(self, record: str) -> Iterator[re.Match[str]]:
         """Each field's padding and text."""
-        separator, quote = re.escape(self.separator), re.escape(self.quote)
-        inside = rf"(?:\\.|[^{quote}\\])*" if self.escape else rf"(?:[^{quote}]|{quote}{quote})*"
-        field = re.compile(rf"({' *' if self.padded else ''})((?:{quote}{inside}{quote})?[^{separator}\r\n]*)", re.S)
+        separator, quote, pair = re.escape(self.separator), re.escape(self.quote), r"\\.|" * self.escaped
+        quoted = rf"(?:{quote}(?:{pair}[^{quote}]|{quote}{quote})*+{quote})?" * bool(quote)
+        field = re.compile(rf"({' *' * self.padded})({quoted}(?:{pair}[^{separator}\r\n])*+)", re.S)
         at = 0
         while at <= len(record) and (match := field.match(record, at)):
             yield match
             at = match.end() + 1
 
-    def _field(self, text: str, quoted: bool, alone: bool) -> str:
-        # An empty field that is alone on its line needs quotes, or the row would read as a blank line.
-        if quoted or {*text} & {self.separator, self.quote, "\r", "\n"} or (alone and not text):
-            if self.escape:
-                text = text.replace(self.escape, self.escape * 2)
-            return self.quote + text.replace(self.quote, (self.escape or self.quote) + self.quote) + self.quote
+    def _field(self, text: str, old: str, quoted: bool) -> str:
+        quote = self.quote or '"'
+        if self.escaped:
+            keeps_lone = "" in self._lone_backslash.findall(old)
+            text = re.sub(r"\\(?!\w)" if keeps_lone else r"\\", r"\\\\", text)
+        if quoted or {*text} & {self.separator, self.quote, "\r", "\n"} or (self.padded and text.startswith(" ")):
+            return quote + text.replace(quote, ("\\" if self.escaped else quote) + quote) + quote
         return text
 
 
-@dataclass(frozen=True)
-class Header:
-    names: list[str]
-    line: int
-    last_line: int
-    """Data starts after this line."""
-
-
-def inspect(label: str, lines: list[str], options: ReadOptions) -> tuple[Dialect, Header]:
-    """From a file's first lines."""
-    skipped = max((options.header_line or 1) - 1, 0)
-    if re.fullmatch(r"sep=.\s*", lines[0] if lines else "") and not skipped:
-        skipped = 1
-    body = lines[skipped:]
-    given = options.separator and SEPARATOR_NAMES.get(options.separator.lower(), options.separator)
-    if given and len(given) != 1:
+def find_dialect(lines: list[str], given: str | None) -> Dialect:
+    """From a file's first lines, and its separator if that is known."""
+    separator = SEPARATOR_NAMES.get(given.lower(), given) if given else _separator(lines)
+    if len(separator) != 1 or separator in '"\r\n':
         raise UnsmudgeError(f"The separator must be one character or 'tab', not {given!r}.")
-    candidates = [dialect for separator in ([given] if given else SEPARATORS) for dialect in _dialects(separator, body)]
-    dialect = max(candidates, key=lambda candidate: _regularity(candidate, body))
-    if not given and not _regularity(dialect, body)[0]:
-        dialect = Dialect("," if not any("," in line for line in body[1:]) or _regular(Dialect(","), body) else ";")
-
-    records = _records(dialect, body)
-    filled = [sum(bool(field.strip()) for field in fields) for fields, _ in records]
-    if not any(filled):
-        raise UnsmudgeError(f"{label} is empty.")
-    index = find_header(filled) if options.header_line is None else next(at for at, count in enumerate(filled) if count)
-    names, last_line = records[index]
-    first_line = (records[index - 1][1] if index else 0) + 1
-    if options.header_line == 0:
-        return dialect, Header([f"column {position + 1}" for position in range(len(names))], 0, skipped)
-    return dialect, Header(names, skipped + first_line, skipped + last_line)
-
-
-def _dialects(separator: str, lines: list[str]) -> list[Dialect]:
     text = "".join(lines)
     padded = separator != " " and text.count(separator + " ") > 0.9 * text.count(separator) > 0
-    found = [Dialect(separator, padded=padded)]
-    if '\\"' in text:
-        found.append(Dialect(separator, escape="\\", padded=padded))
+    candidates = [Dialect(separator, padded=padded), Dialect(separator, escaped=True, padded=padded)]
     if text.count(separator + "'") > len(lines) / 2 and separator + '"' not in text:
-        found.insert(0, Dialect(separator, quote="'", padded=padded))
-    return found
+        candidates.insert(0, Dialect(separator, "'", padded=padded))
+    return min(candidates, key=lambda candidate: candidate.flaws(lines))
 
 
-def _records(dialect: Dialect, lines: list[str]) -> list[tuple[list[str], int]]:
-    reader = dialect.reader(lines)
-    records: list[tuple[list[str], int]] = []
-    with contextlib.suppress(csv.Error):  # reading the file proper says what is wrong with it
-        records.extend((fields, reader.line_num) for fields in reader)
-    return records or [([line[:100]], 1) for line in lines[:1]]
+def _separator(lines: list[str]) -> str:
+    """CleverCSV's choice. Its quote and escape are not taken: it finds them in apostrophes and Windows paths."""
+    import clevercsv
 
-
-def _widths(dialect: Dialect, lines: list[str]) -> list[int]:
-    return [len(fields) for fields, _ in _records(dialect, lines) if any(fields)]
-
-
-def _regular(dialect: Dialect, lines: list[str]) -> bool:
-    return len(set(_widths(dialect, lines))) == 1
-
-
-def _regularity(dialect: Dialect, lines: list[str]) -> tuple[float, int]:
-    """The share of records with the commonest number of fields, if that is over one; then the fewest stray quotes."""
-    widths = _widths(dialect, lines)
-    width, count = Counter(widths).most_common(1)[0] if widths else (1, 0)
+    text = "".join(lines)[:SNIFFED_CHARACTERS].replace("\0", "")
+    found = clevercsv.Sniffer().sniff(text[: text.rfind("\n") + 1] or text, delimiters=SEPARATORS)
+    separator = (found and found.delimiter) or max(SEPARATORS, key=text.count)
+    lengths = Dialect(separator).lengths(lines)
     # One column of decimal commas splits in two on every line but the header's.
-    if width == 1 or (width == 2 and widths[0] == 1 and dialect.separator == "," and _all_numbers(lines[1:])):
-        return 0.0, 0
-    strays = sum(field.count("\\") + field.count(dialect.quote) for row, _ in _records(dialect, lines) for field in row)
-    return round(count / len(widths), 2), -strays
-
-
-def _all_numbers(lines: list[str]) -> bool:
-    return all(re.fullmatch(r"[-+\d,.\s]*", line) for line in lines)
+    is_decimal = (
+        separator == "," and lengths[0] == 1 and all(re.fullmatch(r"[-+\d.\s]*(,\d+\s*)?", x) for x in lines[1:])
+    )
+    if mode(lengths) > 1 and not is_decimal:
+        return separator
+    # A table of one column gets a separator that cuts none of its values.
+    return "," if max(Dialect(",").lengths(lines[1:])) == 1 else ";"

@@ -1,4 +1,4 @@
-"""Tables in memory: Polars, Arrow, pandas and NumPy."""
+"""Tables in memory: Polars, pandas and NumPy, and what they share with Arrow's."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unsmudge.files.tables.source import Chunk, Source, by_column, text_frame
-from unsmudge.files.tables.typed import from_text, replaced, storage_of, to_text
+from unsmudge.files.tables.source import Chunk, Source, by_column, distinct_names, text_frame
+from unsmudge.files.tables.typed import exact_text, from_text, replaced, spelled, storage_of, to_text
 
 
 class InMemory(Source):
@@ -30,7 +30,17 @@ class InMemory(Source):
             yield Chunk(start, text_frame([to_text(column.slice(start, self.rows_a_chunk)) for column in self.columns]))
 
     def write(self, path: Path, changes: pl.DataFrame) -> None:
-        Source.patched(self, changes).write_csv(path)
+        self.as_text(self.patched(changes)).write_csv(path)
+
+    def as_text(self, table: Any) -> pl.DataFrame:
+        """All that a `table` of this type holds, for a CSV file."""
+        names, columns = zip(*self._texts(table), strict=True)
+        texts = (column.replace("", None) for column in columns)
+        return pl.DataFrame(dict(zip(distinct_names(list(names)), texts, strict=True)))
+
+    @abstractmethod
+    def _texts(self, table: Any) -> Iterator[tuple[Any, pl.Series]]:
+        """Each column's name and text."""
 
     @abstractmethod
     def patched(self, changes: pl.DataFrame) -> Any: ...
@@ -46,21 +56,8 @@ class PolarsTable(InMemory):
             columns[position] = replaced(columns[position], rows, texts)
         return pl.DataFrame(columns)
 
-
-class ArrowTable(InMemory):
-    def __init__(self, table: Any) -> None:
-        super().__init__(table.column_names, [pl.Series(column) for column in table.columns])
-        self.table = table
-
-    def patched(self, changes: pl.DataFrame) -> Any:
-        table = self.table
-        for position, rows, texts in by_column(changes):
-            field, values = table.field(position), self.columns[position]
-            values = replaced(values.cast(pl.String) if self.storage[position] == "text" else values, rows, texts)
-            table = table.set_column(
-                position, field.with_nullable(field.nullable or values.has_nulls()), values.to_arrow().cast(field.type)
-            )
-        return table
+    def _texts(self, table: pl.DataFrame) -> Iterator[tuple[Any, pl.Series]]:
+        return ((column.name, exact_text(column)) for column in table)
 
 
 class PandasTable(InMemory):
@@ -84,12 +81,21 @@ class PandasTable(InMemory):
             frame.isetitem(position, type(column)(array, index=frame.index, dtype=column.dtype))
         return frame
 
+    def _texts(self, table: Any) -> Iterator[tuple[Any, pl.Series]]:
+        # Unless it merely counts the rows, the index is data too.
+        if table.index.names != [None] or table.index.dtype.kind not in "iu":
+            table = table.reset_index(allow_duplicates=True)
+        for name, column in table.items():
+            values = _from_pandas(column)
+            unread = storage_of(values.dtype) == "opaque"
+            yield name, spelled(column.astype(object).where(column.notna(), None)) if unread else exact_text(values)
+
 
 class NumPyTable(InMemory):
     def __init__(self, array: np.ndarray) -> None:
         self.array = array.copy()
         super().__init__(list(range(array.shape[1])), [_from_numpy(column) for column in self.array.T])
-        self.extension = ".npy"
+        self.extension = ".csv" if array.dtype.hasobject else ".npy"  # which holds objects only as a pickle
 
     def patched(self, changes: pl.DataFrame) -> np.ndarray:
         array = self.array.copy()
@@ -105,7 +111,13 @@ class NumPyTable(InMemory):
         return array
 
     def write(self, path: Path, changes: pl.DataFrame) -> None:
-        np.save(path, self.patched(changes), allow_pickle=False)
+        if self.array.dtype.hasobject:
+            super().write(path, changes)
+        else:
+            np.save(path, self.patched(changes), allow_pickle=False)
+
+    def _texts(self, table: np.ndarray) -> Iterator[tuple[Any, pl.Series]]:
+        return enumerate(map(spelled, table.T))
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -116,9 +128,11 @@ def _from_pandas(column: Any) -> pl.Series:
         return _from_objects(column.where(column.notna(), None).tolist())
     import pyarrow
 
+    from unsmudge.files.tables.arrow_columns import readable
+
     try:
-        return pl.Series(pyarrow.array(column, from_pandas=True))
-    except (pyarrow.ArrowException, TypeError, pl.exceptions.PolarsError):
+        return readable(pyarrow.array(column, from_pandas=True))
+    except (pyarrow.ArrowException, TypeError):
         return pl.Series([None] * len(column))
 
 

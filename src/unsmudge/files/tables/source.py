@@ -1,8 +1,9 @@
 """A table as the rest of unsmudge sees it: chunks of text, and a way to hand the original back with changes."""
 
 import json
+import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -31,9 +32,34 @@ class ReadOptions:
 
     separator: str | None = None
     encoding: str | None = None
-    header_line: int | None = None
-    """Counted from 1, or 0 for a file without a header."""
+    header_line: int | str | None = None
+    """Counted from 1; several, as "1-2"; or 0 for a file without a header."""
     sheet: str | None = None
+    range: str | None = None
+    """The cells of a sheet that hold the table, as "A3:W20"."""
+    table: str | None = None
+    """In a database, or among the files of a zip archive."""
+    query: str | None = None
+    key: str | Sequence[str] | None = None
+    """The columns that tell a database's rows apart."""
+
+    @property
+    def header_lines(self) -> tuple[int, int] | None:
+        """The first and the last."""
+        if self.header_line is None:
+            return None
+        given = re.fullmatch(r"(\d+)(?:\s*[-–]\s*(\d+))?", str(self.header_line).strip())
+        if not given or (given[2] and not 0 < int(given[1]) <= int(given[2])):
+            raise UnsmudgeError(
+                f"--header-line takes a line such as 3, lines such as 1-2, or 0, not {self.header_line!r}."
+            )
+        return int(given[1]), int(given[2] or given[1])
+
+    def refuse(self, label: str, kind: str, *names: str) -> None:
+        """Fail if one of the options `names` is set, which only that `kind` of input has."""
+        for name in names:
+            if (value := getattr(self, name)) not in (None, (), []):
+                raise UnsmudgeError(f"{label} is not {kind}, so it has no {name} {value!r}. Leave out --{name}.")
 
 
 @dataclass(frozen=True)
@@ -44,9 +70,11 @@ class Chunk:
     lines: np.ndarray | None = None
     """The line that an editor or spreadsheet shows for each row."""
     computed: np.ndarray | None = None
-    """Which cells hold formulas, and so must not be changed."""
+    """Which cells hold formulas or a database's key, and so must not be changed."""
     misfits: Mapping[int, tuple[str, str]] = field(default_factory=dict)
     """By their place in `text`, where they are all null: rows whose fields can't be placed, as written and why."""
+    borrowed: np.ndarray | None = None
+    """Which cells only show what another holds, under a merge or in an array formula, and so are never findings."""
 
 
 @dataclass
@@ -62,6 +90,10 @@ class Source(Input):
     """For showing progress, so an estimate will do."""
     notes: list[str] = field(default_factory=list)
     """What the summary should say about how the table was read or will be written."""
+    address: str | None = None
+    """Where the table came from, if that is no path. It holds no password."""
+    copy: Path | None = None
+    """The private file that stands in for a table that can't be read again as it was. A run keeps it."""
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -76,6 +108,11 @@ class Source(Input):
     @property
     def expected_chunks(self) -> int | None:
         return self.expected_rows and -(-self.expected_rows // self.rows_a_chunk)
+
+    @property
+    def output_names(self) -> list[str]:
+        """What `write_output` writes."""
+        return [f"cleaned{self.extension}"]
 
     def dtype(self, position: int) -> pl.DataType:
         """The type that a new value in that column must fit."""
@@ -98,13 +135,25 @@ class Source(Input):
     def write(self, path: Path, changes: pl.DataFrame) -> None:
         """Save the table with `changes`, and all else as it was."""
 
+    def write_output(self, folder: Path, changes: pl.DataFrame) -> None:
+        self.write(folder / self.output_names[0], changes)
+
     def patched(self, changes: pl.DataFrame) -> Any:
         """The table in memory with `changes`: the caller's own type or, for a file of text, a Polars frame of text."""
-        text = pl.concat([chunk.text for chunk in self.chunks()] or [text_frame([[]] * len(self.names))])
-        columns = text.get_columns()
+        columns = pl.concat([text_frame([[]] * len(self.names)), *self._shown()]).get_columns()
         for position, rows, texts in by_column(changes):
             columns[position] = columns[position].scatter(rows, texts)
         return pl.DataFrame(dict(zip(distinct_names(self.names), columns, strict=True)))
+
+    def _shown(self) -> Iterator[pl.DataFrame]:
+        """The table's text with what is never judged, too. A row that can't be placed stands in its first column."""
+        for chunk in self.chunks():
+            written = pl.Series([written for written, _ in chunk.misfits.values()], dtype=pl.String)
+            yield chunk.text.with_columns(chunk.text["0"].clone().scatter(list(chunk.misfits), written))
+
+    def note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
 
 def text_frame(columns: list[Any]) -> pl.DataFrame:
@@ -124,6 +173,12 @@ def by_row(changes: pl.DataFrame) -> Iterator[tuple[int, dict[int, str | None]]]
         yield row, dict(zip(positions, texts, strict=True))
 
 
+def within(changes: pl.DataFrame, start: int, rows: int) -> pl.DataFrame:
+    """The changes to a stretch of rows, counted from its `start`."""
+    first, end = changes["row"].search_sorted(pl.Series([start, start + rows]), "left")
+    return changes[first:end].with_columns(pl.col("row") - start)
+
+
 def distinct_names(names: list[Any]) -> list[str]:
     """Names as text, with a number added to each repeat: `price`, `price.1`."""
     taken, given = {str(name) for name in names}, {}
@@ -134,9 +189,3 @@ def distinct_names(names: list[Any]) -> list[str]:
             unique = f"{name}.{repeat}"
         given[unique] = name
     return list(given)
-
-
-def find_header(filled: list[int]) -> int:
-    """Which of a file's first rows is the header, given how many cells each fills. Titles fill few."""
-    usual = float(np.median([count for count in filled if count] or [0]))
-    return next((row for row, count in enumerate(filled) if count and (count > usual / 2 or count >= usual)), 0)
