@@ -13,9 +13,10 @@ from narwhals.dependencies import is_pandas_like_dataframe
 
 from unsmudge import images
 from unsmudge.api.arguments import PathLike, listed
+from unsmudge.decisions import Decision, labels_of
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import holds_images, open_images
-from unsmudge.files.labels import Trusted, read_labels
+from unsmudge.files.labels import Labels, Trusted, read_labels, read_trusted
 from unsmudge.files.model_file import write_model
 from unsmudge.files.output import check_output
 from unsmudge.files.tables.opening import open_table
@@ -26,8 +27,9 @@ from unsmudge.report.image_exhibits import image_exhibits
 from unsmudge.report.table_exhibits import table_exhibits
 from unsmudge.runs.folder import OUTPUT_NAMES, stored_model
 from unsmudge.runs.origin import in_words, recorded
-from unsmudge.runs.run import Run, stored_labels
+from unsmudge.runs.run import Run, stored_decisions
 from unsmudge.tables import drivers, fitting
+from unsmudge.tables.checked import Said
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.options import TableOptions, positions_of, require
 from unsmudge.tables.stream import TableScan
@@ -81,6 +83,10 @@ class Result:
     def summary(self) -> dict[str, Any]:
         """Counts, what was inferred, and notes: the content of `summary.json`."""
         return self.run.summary
+
+    def propose_labels(self, count: int = 20) -> list[int]:
+        """The rows or images most worth checking. Say what you find in them with `trusted`."""
+        return self.outcome.propose_labels(count)
 
     def apply(self, findings: Any) -> "Result":
         """This result under an edited copy of its `findings`, a frame or a file. Edit `applied` and `suggestion`."""
@@ -185,7 +191,7 @@ def clean(
         repair: "sure" mends how cells are written and what `rules` settle, "tidy" only case, spacing and format,
             "likely" applies all findings, "blank" makes them missing, and "none" only reports.
         output: A folder to write the results to, checked before any training.
-        trusted: A few labels, as `{3: "dirty", 8: "clean"}` or a CSV file.
+        trusted: A few labels or corrections, as `{3: "dirty", 8: "clean", 17: {"city": "Leeds"}}` or a CSV file.
         rules: What you know, such as "zip -> city", "total = quantity * price", "0 <= age <= 120" or "size in S,M,L".
         ignore: Columns that are never evidence and never judged, such as a prediction target.
         protect: Columns that are judged but never changed.
@@ -235,10 +241,11 @@ def clean(
         check_output(folder, (*OUTPUT_NAMES, *source.output_names), source.paths)
     if scheduler is not None:
         drivers.check_scheduler(scheduler)
-    labels = read_labels(trusted, sys.maxsize)
-    reviewed = stored_labels(folder, source, labels)
+    labels, corrections = read_trusted(trusted, sys.maxsize)
+    decisions = stored_decisions(folder, source)
     if cleaner is None:
-        cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), reviewed, seed))
+        said = Said(_with_reviews(labels, decisions), corrections, decisions)
+        cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), said, seed))
     else:
         used = [column.name for column in cleaner.fitted.columns]
         fixed = {"rules": rules, "kinds": kinds, "missing": missing, "decimal": decimal, "day_order": day_order}
@@ -246,11 +253,21 @@ def clean(
 
     names = distinct_names(source.names)
     protected = [names[position] for name in options.protect for position in require(name, source.names)]
-    trusted_clean = [row for row, dirty in labels.items() if not dirty]
-    scan = TableScan(cleaner.fitted, source, repair, using is not None, protected, trusted_clean, scheduler)
-    run = Run(recorded(keywords, labels, "tables", source.address), source, scan.found, partial(table_exhibits, scan))
+    scan = TableScan(cleaner.fitted, source, repair, using is not None, protected, Said(labels, corrections), scheduler)
+    run = Run(
+        recorded(keywords, in_words(labels) | corrections, "tables", source.address),
+        source,
+        scan.found,
+        partial(table_exhibits, scan),
+    )
     result = Result(run, scan, cleaner, data)
     return result if folder is None else result.write(folder)
+
+
+def _with_reviews(trusted: Labels, decisions: Sequence[Decision]) -> Labels:
+    """`trusted` with the labels from reviews, if together they are of both kinds."""
+    labels = trusted | labels_of(decisions)
+    return dict(sorted(labels.items())) if len(set(labels.values())) == 2 else trusted
 
 
 def _clean_images(
@@ -262,10 +279,10 @@ def _clean_images(
     if folder is not None:
         check_output(folder, (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
     labels = read_labels(keywords["trusted"], source.count, source.names)
-    trusted = in_words(stored_labels(folder, source, labels)) or None
+    trusted = in_words(_with_reviews(labels, stored_decisions(folder, source))) or None
     fit = {name: keywords[name] for name in ("model", "settings", "seed")}
     fitted = fitted or images.fit(source, trusted=trusted, **fit)
     outcome = fitted.clean(source, repair)
-    run = Run(recorded(keywords, labels, "images"), outcome, outcome.found, partial(image_exhibits, outcome))
+    run = Run(recorded(keywords, in_words(labels), "images"), outcome, outcome.found, partial(image_exhibits, outcome))
     result = Result(run, outcome, cleaner or Cleaner(fitted), data)
     return result if folder is None else result.write(folder)

@@ -31,7 +31,7 @@ def command(
         RepairChoice, Option(help="Apply what is sure, only tidying, or all; make all missing; or only report.")
     ] = RepairChoice.sure,
     trusted: Annotated[
-        Path | None, Option(metavar="FILE", help="A few labels: columns row (or file) and label (clean or dirty).")
+        Path | None, Option(metavar="FILE", help="Checked rows: row (or file), and label or column and value.")
     ] = None,
     rule: Annotated[
         list[str] | None,

@@ -16,6 +16,8 @@ _NAMES_A_CODE = re.compile(
     r"(^|_)(id|ids|uuid|guid|key|code|zip|zipcode|postcode|postal|phone|tel|telephone|mobile|fax|sku|isbn|issn|ssn|ean|upc)$"
     r"|^id_|^(index|idx|row|rownames?|unnamed_0|)$|._(no|nr|number)$"
 )
+FEW_CELLS = 3_000
+"""From here up, it pays to look at each distinct text once."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,12 @@ class Column(ABC):
     notes: list[str] = field(default_factory=list)
 
     def is_missing(self, text: pl.Series) -> pl.Series:
-        distinct = text.unique()
-        return text.is_in(distinct.filter(folded(distinct).is_in(self.markers)).implode()).fill_null(True)
+        own = pl.first()
+        if len(text) < FEW_CELLS:
+            missing = folded(own).is_in(self.markers)
+        else:
+            missing = own.is_in(own.unique().filter(folded(own.unique()).is_in(self.markers)).implode())
+        return text.to_frame().select(missing.fill_null(True)).to_series()
 
     @property
     @abstractmethod

@@ -1,6 +1,7 @@
 """The ways in which people write that a value is missing."""
 
 from collections import Counter
+from typing import TypeVar
 
 import polars as pl
 
@@ -14,9 +15,10 @@ MARKERS = (
     *("tbd", "tba", "xxx", "not available", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"),
 )
 USUAL_SHARE = 0.015
+Text = TypeVar("Text", pl.Series, pl.Expr)
 
 
-def folded(text: pl.Series) -> pl.Series:
+def folded(text: Text) -> Text:
     return text.str.strip_chars().str.to_lowercase()
 
 

@@ -9,58 +9,81 @@ from typing import Any
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.opening import open_table
 
-Trusted = Mapping[Any, str] | str | PathLike[str]
-"""A CSV file with the columns `row` (or `file`) and `label`, or a mapping from row or file to label."""
+Trusted = Mapping[Any, Any] | str | PathLike[str]
+"""A CSV file with the columns `row` (or `file`) and `label`, or a mapping from row or file to label.
+
+In a table, a row's label may instead be its corrections: the columns `column` and `value`, or a mapping between them.
+"""
 
 Labels = dict[int, bool]
 """For each labelled row, whether it is dirty."""
+
+Corrections = dict[int, dict[Any, str | None]]
+"""For rows that are wrong in just these cells, what each should hold."""
 
 _IS_DIRTY = {"clean": False, "dirty": True}
 
 
 def read_labels(trusted: Trusted | None, rows: int, names: Sequence[str] | None = None) -> Labels:
     """Check `trusted` against data of `rows` rows. `names` are the rows' relative paths, where they are files."""
+    labels, corrections = read_trusted(trusted, rows, names)
+    if corrections:
+        raise UnsmudgeError("Only the rows of a table can be corrected. Label each example clean or dirty.")
+    if len(set(labels.values())) == 1:
+        raise _one_sided(trusted, labels)
+    return labels
+
+
+def read_trusted(trusted: Trusted | None, rows: int, names: Sequence[str] | None = None) -> tuple[Labels, Corrections]:
     if trusted is None:
-        return {}
+        return {}, {}
     if isinstance(trusted, str | PathLike):
-        source, entries = str(trusted), _file_entries(Path(trusted))
+        entries = _file_entries(Path(trusted))
     elif hasattr(trusted, "items"):
-        source, entries = "trusted", (("trusted", key, label) for key, label in trusted.items())
+        entries = (("trusted", key, label) for key, label in trusted.items())
     else:
         raise UnsmudgeError(
             f'trusted is a {type(trusted).__name__}. Give a CSV file or a dict like {{3: "dirty", 8: "clean"}}.'
         )
     row_named = _name_lookup(names)
     labels: Labels = {}
+    corrections: Corrections = {}
     for place, key, label in entries:
-        dirty = _IS_DIRTY.get(str(label).strip().lower())
+        dirty = bool(label) if isinstance(label, Mapping) else _IS_DIRTY.get(str(label).strip().lower())
         if dirty is None:
             raise UnsmudgeError(f"{place}: the label of {key} is {label!r}. Write clean or dirty.")
         is_name = isinstance(key, PathLike) or (names is not None and any(map(str.isalpha, str(key))))
         row = row_named(place, key) if is_name else _row_numbered(place, key, rows)
         if labels.setdefault(row, dirty) != dirty:
             raise UnsmudgeError(f"{place}: {key} is labelled both clean and dirty. Keep one of the two.")
-    if len(set(labels.values())) < 2:
-        held = f"only {'dirty' if any(labels.values()) else 'clean'} labels" if labels else "no labels"
-        raise UnsmudgeError(f"{source} has {held}. Label at least one clean and one dirty example.")
-    return dict(sorted(labels.items()))
+        for column, value in label.items() if isinstance(label, Mapping) else ():
+            corrections.setdefault(row, {})[column] = None if value is None or value != value else str(value) or None
+    if not corrections and all(labels.values()):
+        raise _one_sided(trusted, labels)
+    return {row: dirty for row, dirty in sorted(labels.items()) if row not in corrections}, corrections
 
 
-def _file_entries(path: Path) -> Iterator[tuple[str, Any, str]]:
+def _one_sided(trusted: Trusted | None, labels: Labels) -> UnsmudgeError:
+    held = f"only {'dirty' if any(labels.values()) else 'clean'} labels" if labels else "no labels"
+    source = trusted if isinstance(trusted, str | PathLike) else "trusted"
+    return UnsmudgeError(f"{source} has {held}. Label at least one clean and one dirty example.")
+
+
+def _file_entries(path: Path) -> Iterator[tuple[str, Any, Any]]:
     """The place, the row or file, and the label of each line that has a label."""
     if not path.is_file():
         raise UnsmudgeError(f"Cannot read the labels in {path}: no such file.")
     table = open_table(path)
     header = [str(name).strip().lower() for name in table.names]
-    if "label" not in header or not {"row", "file"} & set(header):
+    if not ("label" in header or {"column", "value"} <= {*header}) or not {"row", "file"} & set(header):
         raise UnsmudgeError(f"{path} needs the columns row (or file) and label, but has {', '.join(header)[:60]!r}.")
     for chunk in table.chunks():
         for at, fields in enumerate(chunk.text.iter_rows()):
             line = dict(zip(header, ((field or "").strip() for field in fields), strict=True))
             # A blank label is a line that nobody has got to yet, as in a list of proposals filled in halfway.
-            if line["label"]:
+            if label := {line["column"]: line.get("value")} if line.get("column") else line.get("label"):
                 place = f"row {chunk.start + at}" if chunk.lines is None else f"line {chunk.lines[at]}"
-                yield f"{path}, {place}", Path(line["file"]) if line.get("file") else line.get("row", ""), line["label"]
+                yield f"{path}, {place}", Path(line["file"]) if line.get("file") else line.get("row", ""), label
 
 
 def _row_numbered(place: str, key: Any, rows: int) -> int:

@@ -26,6 +26,7 @@ def _tables_as_evidence(state: State) -> State:
     kept = ("columns", "settings", "protected", "ignored", "totals", "blank_shares", "variety")
     return {key: state[key] for key in kept} | {
         "vocabularies": [one | unlearned for one in lexicons or [unknown] * len(state["columns"])],
+        "judge": None,
         "evidence": [[name, learned] for name, learned in evidence.items() if learned],
     }
 

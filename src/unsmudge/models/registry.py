@@ -80,7 +80,7 @@ def entry_of(model: Any, job: Job) -> Entry:
 def check_labels(model: Any, job: Job, labels: Mapping[int, bool]) -> None:
     """Refuse a model that learns from trusted labels, if there are none."""
     entry = entry_of(model, job)
-    if entry.needs_labels and not labels:
+    if entry.needs_labels and len(set(labels.values())) < 2:
         usable = ", ".join(other.name for other in MODELS if other.job == job and not other.needs_labels)
         raise UnsmudgeError(
             f"Model {entry.name} needs clean and dirty labels. Pass --trusted, or use one that needs none: {usable}."

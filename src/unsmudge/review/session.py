@@ -64,7 +64,7 @@ class Session:
     def labels(self) -> dict[int, bool]:
         """Those given to the run, and those of its reviews."""
         trusted = self.run.origin.options.get("trusted", {})
-        return {int(row): label == "dirty" for row, label in trusted.items()} | self._reviewed_labels
+        return {int(row): label != "clean" for row, label in trusted.items()} | self._reviewed_labels
 
     @property
     def unwritten(self) -> bool:

@@ -24,11 +24,13 @@ class Origin:
         return ReadOptions(**{name: self.options.get(name) for name in ReadOptions.__annotations__})
 
 
-def recorded(keywords: Mapping[str, Any], labels: Labels, job: registry.Job, address: str | None = None) -> Origin:
+def recorded(
+    keywords: Mapping[str, Any], trusted: Mapping[int, Any], job: registry.Job, address: str | None = None
+) -> Origin:
     """The input and the options of a call to `clean` as JSON values that depend on no other file."""
     # A refit must not reach for a scheduler that the user hasn't named again.
     options = {name: value for name, value in keywords.items() if name not in ("data", "output", "scheduler")}
-    options["trusted"] = in_words(labels)
+    options["trusted"] = trusted
     options["using"] = options["using"] is not None
     options["kinds"] = {str(name): kind for name, kind in (options["kinds"] or {}).items()}
     if not isinstance(model := options["model"], str):

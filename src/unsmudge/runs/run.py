@@ -12,10 +12,9 @@ from typing import Any, Self
 import polars as pl
 
 from unsmudge import progress
-from unsmudge.decisions import Decision, labels_of
+from unsmudge.decisions import Decision
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import ImageSet
-from unsmudge.files.labels import Labels
 from unsmudge.files.output import publishing
 from unsmudge.files.safe_csv import write_safe_csv
 from unsmudge.files.tables.patches import applied_changes, check_texts
@@ -142,18 +141,16 @@ def checked(edits: Edits, data: Source | ImageSet) -> Edits:
     return edits
 
 
-def stored_labels(folder: Path | None, data: Source | ImageSet, trusted: Labels) -> Labels:
-    """`trusted` with the labels from reviews of `folder`. Before any training, it fails if writing there would."""
+def stored_decisions(folder: Path | None, data: Source | ImageSet) -> list[Decision]:
+    """Those in `folder` that were made on this very data. Before any training, it fails if writing there would."""
     # Files are measured now, so that a change during the run is noticed.
     if data.paths or folder is not None:
         data.measure()
     if folder is None:
-        return trusted
+        return []
     with _holding_any_run(folder):
-        _pending(folder, data)
-        decisions = DecisionLog(folder).standing
-        labels = trusted | (labels_of(decisions, data.fingerprint) if decisions else {})
-    return dict(sorted(labels.items())) if len(set(labels.values())) == 2 else trusted
+        decisions = [*DecisionLog(folder).standing, *_pending(folder, data).decisions]
+    return [one for one in decisions if one.fingerprint == data.fingerprint]
 
 
 def _holding_any_run(folder: Path) -> AbstractContextManager[None]:

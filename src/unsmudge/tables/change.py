@@ -40,6 +40,10 @@ class Change(NamedTuple):
     none, a "word" if a name might differ from that word in this way, a "name" if no list has either text, and a "code"
     if it could be that or an abbreviation."""
 
+    @property
+    def is_self_evident(self) -> bool:
+        return (self.kind == "tidy" and not self.objection) or self.spelling == "plain"
+
 
 def change_between(old: str | None, new: str | None, vocabulary: Vocabulary) -> Change:
     """Any change but a move, which takes two cells to tell."""

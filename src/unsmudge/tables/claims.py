@@ -51,12 +51,30 @@ def about(
     return pl.DataFrame({"row": rows}, {"row": pl.Int64}).with_columns(column(*field) for field in fields)
 
 
+def proposed(proposals: Sequence[Proposal], text: pl.Series, position: int) -> pl.DataFrame:
+    """The claims about the cells of one column that follow from `proposals` about its values."""
+    if not proposals:
+        return pl.DataFrame(schema=ABOUT_CELLS)
+    claims = pl.DataFrame(proposals, {"value": pl.String, **CLAIM}, orient="row")
+    cells = text.to_frame("value").with_row_index("row").join(claims, "value", maintain_order="left_right")
+    return cells.with_columns(position=position).select(ABOUT_CELLS.names()).cast(ABOUT_CELLS)
+
+
 def gathered(parts: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=ABOUT_CELLS), *parts], rechunk=True)
 
 
+class Measured(NamedTuple):
+    """What one source of evidence measures in one column."""
+
+    odd: np.ndarray
+    """Which rows it would have the judge look at."""
+    at: Callable[[np.ndarray], dict[str, Any]]
+    """From some rows to their measurements by name: each one value for all of them, or one for each."""
+
+
 Estimator = Callable[[np.ndarray, np.ndarray], pl.DataFrame]
-"""From the cells that are asked about, and the doubt in each, to what they would hold if they were wrong."""
+"""From the cells that are asked about, and each cell's probability, to what they would hold if they were wrong."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +94,12 @@ class Claims:
     """Words cost time, so these are called only once it is known which cells can become findings."""
     offers: Sequence[tuple[str, pl.DataFrame]] = ()
     """Rules that the user could state, each with the cells that it would then repair."""
+
+    measurers: Sequence[Callable[[int], Measured | None]] = ()
+    """Each is called with one column's position at a time, which bounds the memory."""
+
+    valid: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """For some columns: the cells that are known to be written rightly, however unusual they look."""
 
     def doubt_in(self, shape: tuple[int, int]) -> np.ndarray:
         return np.full(shape, np.nan) if self.doubt is None else self.doubt

@@ -1,6 +1,6 @@
 """All that was learned about a table: its columns, and a list of evidence."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,22 +13,38 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.models import registry
 from unsmudge.models.core.tabular import FittedTableModel
-from unsmudge.tables import judge
 from unsmudge.tables.evidence.arithmetic import Arithmetic
 from unsmudge.tables.evidence.base import Evidence
+from unsmudge.tables.evidence.corrections import Corrections
 from unsmudge.tables.evidence.dependencies import Dependencies
+from unsmudge.tables.evidence.facts import Facts
 from unsmudge.tables.evidence.faults import Faults
+from unsmudge.tables.evidence.groups import Groups
 from unsmudge.tables.evidence.limits import Limits
 from unsmudge.tables.evidence.network import Network
 from unsmudge.tables.evidence.next_column import NextColumn
 from unsmudge.tables.evidence.text import Text
+from unsmudge.tables.evidence.values import Values
 from unsmudge.tables.hearing import Hearing
-from unsmudge.tables.judge import Judgement
+from unsmudge.tables.judge.learned import LEARNED_JUDGE, LearnedJudge
+from unsmudge.tables.judge.weighing import Judgement, Weighing
 from unsmudge.tables.options import positions_of
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import VOCABULARY, Vocabulary
 
-SOURCES: tuple[type[Evidence], ...] = (NextColumn, Text, Faults, Limits, Network, Dependencies, Arithmetic)
+SOURCES: tuple[type[Evidence], ...] = (
+    NextColumn,
+    Text,
+    Faults,
+    Limits,
+    Network,
+    Dependencies,
+    Arithmetic,
+    Facts,
+    Corrections,
+    Values,
+    Groups,
+)
 """In the order in which they are heard. Those that settle a cell's text come first."""
 
 
@@ -47,6 +63,8 @@ class TableCleaner:
     blank_shares: list[float]
     variety: list[float]
     """For each column, the share of its values that differ from the commonest."""
+    learned: LearnedJudge | None = None
+    """None for a model that is run as published, and for one from before there was a judge."""
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -54,7 +72,7 @@ class TableCleaner:
 
     @property
     def model(self) -> FittedTableModel | None:
-        return next(one.model for one in self.evidence if isinstance(one, Network))
+        return next((one.model for one in self.evidence if isinstance(one, Network)), None)
 
     @property
     def misspellings(self) -> float:
@@ -71,10 +89,13 @@ class TableCleaner:
             )
         return [positions[0] for positions in found.values()]
 
+    def weighing(self, text: list[pl.Series], every_cell: bool = False) -> Weighing:
+        hearing = Hearing(Rows(self.vocabularies, text, text, every_cell), self.evidence).after(self.evidence)
+        return Weighing(hearing.rows, hearing.claims)
+
     def judge(self, text: list[pl.Series], every_cell: bool = False) -> Judgement:
         """With `every_cell`, cells that look right are listed too, each with the replacement it would get."""
-        hearing = Hearing(Rows(self.vocabularies, text, text, every_cell), self.evidence).after(self.evidence)
-        judgement = judge.weigh(hearing.rows, hearing.claims)
+        judgement = self.weighing(text, every_cell).judgement(self.learned)
         if not self.totals:
             return judgement
         alike = [column.eq_missing(cell).to_numpy() for column, cell in zip(text, self.totals, strict=True)]
@@ -102,6 +123,7 @@ class TableCleaner:
             "totals": self.totals,
             "blank_shares": self.blank_shares,
             "variety": self.variety,
+            "judge": LEARNED_JUDGE.dump(self.learned),
         }
 
     @classmethod
@@ -114,4 +136,4 @@ class TableCleaner:
         sources = {source.name: source for source in SOURCES}
         evidence = tuple(sources[name].restore(learned, vocabularies, settings) for name, learned in state["evidence"])
         plain = (state[key] for key in ("protected", "ignored", "totals", "blank_shares", "variety"))
-        return cls(vocabularies, evidence, settings, *plain)
+        return replace(cls(vocabularies, evidence, settings, *plain), learned=LEARNED_JUDGE.load(state["judge"]))

@@ -12,7 +12,7 @@ import polars as pl
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.tables.cleaner import TableCleaner
-from unsmudge.tables.judge import Judgement
+from unsmudge.tables.judge.weighing import Judgement
 
 MOST_THREADS = 4
 """Each holds a chunk in memory."""

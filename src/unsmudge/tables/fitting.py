@@ -1,9 +1,9 @@
 """Learns a `TableCleaner` from a table."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,13 @@ from unsmudge.columns.infer import infer_columns, tally
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.models import registry
+from unsmudge.tables.checked import Said
 from unsmudge.tables.cleaner import SOURCES, TableCleaner
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.limits import Limits
 from unsmudge.tables.hearing import Hearing
+from unsmudge.tables.judge.learned import LearnedJudge
+from unsmudge.tables.judge.weighing import Weighing
 from unsmudge.tables.options import TableOptions, positions_of, require
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.rules import parse_rules
@@ -29,8 +32,37 @@ TRIAL_CELLS = 50_000
 """How much of the table is judged at fitting, to learn which kinds of error it has."""
 
 
-def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[int, bool], seed: int) -> TableCleaner:
-    """`settings` is a configured model, and `trusted` says of a few rows whether each is dirty."""
+class Fitted(NamedTuple):
+    cleaner: TableCleaner
+    """Without the learned judge."""
+    trial: Weighing | None
+    """That it was tuned on."""
+    lesson: Lesson
+
+
+def fit(source: Source, options: TableOptions, settings: Any, said: Said, seed: int) -> TableCleaner:
+    """`settings` is a configured model."""
+    cleaner, trial, lesson = fit_evidence(source, options, settings, said, seed)
+    if trial is None:
+        return cleaner
+    judge, checked = LearnedJudge.fit(trial.suspects(), trial.rows.shape), lesson.checked
+    if len(checked):
+        rows, places = np.unique(checked["row"], return_inverse=True)
+        judge = replace(judge, corrected=checked.filter("wrong")["position"].unique().sort().to_list())
+        suspects = cleaner.weighing([text.gather(rows) for text in lesson.rows.text]).suspects(judge.corrected)
+        judge = judge.adapted(suspects, checked.with_columns(row=places))
+    return replace(cleaner, learned=judge)
+
+
+def fit_evidence(
+    source: Source,
+    options: TableOptions,
+    settings: Any,
+    said: Said,
+    seed: int,
+    sources: Sequence[type[Evidence]] = SOURCES,
+) -> Fitted:
+    trusted, checked = said.labels, said.cells(source.names)
     registry.check_labels(settings, "tables", trusted)
     sampling, searching, training = np.random.default_rng(seed).spawn(3)
     names = distinct_names(source.names)
@@ -43,13 +75,13 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
     assisted = not registry.entry_of(settings, "tables").as_published
     positions.sort(key=lambda at: names[at] if assisted else at)
 
-    sample = draw_sample(source, positions, np.array(list(trusted), int), sampling)
+    sample = draw_sample(source, positions, named := np.union1d(list(trusted), checked["row"]).astype(int), sampling)
     if sample.total < LEAST_ROWS:
         raise UnsmudgeError(
             f"{source.label} has {sample.total} row{'s' * (sample.total != 1)}, too few to learn from; "
             f"it takes {LEAST_ROWS}. To check a few rows, give a saved model with --using."
         )
-    if beyond := [row for row in trusted if not 0 <= row < sample.total]:
+    if beyond := [row for row in named if not 0 <= row < sample.total]:
         raise UnsmudgeError(
             f"The labels name row {beyond[0]}, but the rows of {source.label} are 0 to {sample.total - 1}."
         )
@@ -82,37 +114,43 @@ def fit(source: Source, options: TableOptions, settings: Any, trusted: Mapping[i
     ]
     labels = np.full(len(rows), np.nan)
     labels[np.isin(rows, list(trusted))] = [trusted[row] for row in sorted(trusted) if row <= rows[-1]]
-    lesson = Lesson(_as_rows(vocabularies, text), file_order, labels, rules, settings, assisted, searching, training)
-    evidence = _learn(lesson)
+    own = pl.col("position").replace_strict(positions, range(len(positions)), default=None, return_dtype=pl.Int64)
+    checked = checked.with_columns(own).drop_nulls("position").filter(pl.col("row") <= rows[-1])
+    checked = checked.with_columns(row=np.searchsorted(rows, checked["row"]))
+    lesson = Lesson(
+        _as_rows(vocabularies, text), file_order, labels, checked, rules, settings, assisted, searching, training
+    )
+    evidence, trial = _learn(lesson, sources), None
     if assisted:
-        trial = np.sort(searching.permutation(len(text))[: max(TRIAL_CELLS // text.width, 500)])
-        evidence = _tune(evidence, _as_rows(vocabularies, text[trial]))
+        chosen = np.sort(searching.permutation(len(text))[: max(TRIAL_CELLS // text.width, 500)])
+        evidence, trial = _tune(evidence, _as_rows(vocabularies, text[chosen]))
     blank_shares, variety = map(list, zip(*map(_usual_state, columns, text), strict=True))
     left_out = [names[at] for at in sorted(ignored)]
-    return TableCleaner(vocabularies, tuple(evidence), settings, protected, left_out, totals, blank_shares, variety)
+    cleaner = TableCleaner(vocabularies, tuple(evidence), settings, protected, left_out, totals, blank_shares, variety)
+    return Fitted(cleaner, trial, lesson)
 
 
 def _as_rows(vocabularies: list[Vocabulary], text: pl.DataFrame) -> Rows:
     return Rows(vocabularies, text.get_columns(), text.get_columns())
 
 
-def _learn(lesson: Lesson) -> list[Evidence]:
+def _learn(lesson: Lesson, sources: Sequence[type[Evidence]]) -> list[Evidence]:
     """Each source learns from the rows as those before it have settled them."""
     evidence, hearing = [], Hearing(lesson.rows, [Limits(lesson.rules.limits)])
-    for source in SOURCES:
+    for source in sources:
         if fitted := source.fit(replace(lesson, rows=hearing.rows)):
             evidence.append(fitted)
             hearing = hearing.after([fitted] if fitted.settles else [])
     return evidence
 
 
-def _tune(evidence: list[Evidence], trial: Rows) -> list[Evidence]:
+def _tune(evidence: list[Evidence], trial: Rows) -> tuple[list[Evidence], Weighing]:
     tuned, hearing = [], Hearing(trial, evidence)
     for one in evidence:
         better, claims = one.tuned(hearing.rows, hearing.claims)
         tuned.append(better)
         hearing = hearing.with_claims(one, claims)
-    return tuned
+    return tuned, Weighing(hearing.rows, hearing.claims)
 
 
 def _usual_state(column: Column, cells: pl.Series) -> tuple[float, float]:

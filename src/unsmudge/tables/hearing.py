@@ -9,7 +9,7 @@ import polars as pl
 
 from unsmudge.tables.claims import CELL, MOVED, NEW_VALUE, Claims, gathered
 from unsmudge.tables.evidence.base import Evidence
-from unsmudge.tables.judge import best_accounts
+from unsmudge.tables.judge.accounts import best_accounts
 from unsmudge.tables.rows import Rows
 
 SETTLED = 0.9
@@ -50,6 +50,8 @@ class Hearing:
             {**old.conflicts, **{at: old.conflicts.get(at, 0) + count for at, count in new.conflicts.items()}},
             [*old.estimators, *new.estimators],
             [*old.offers, *new.offers],
+            [*old.measurers, *new.measurers],
+            {**old.valid, **new.valid},
         )
         hearing = replace(self, claims=joined)
         return replace(hearing, rows=hearing._settled) if source.settles and len(cells) else hearing

@@ -4,8 +4,6 @@ A table can show that a value is unusual, but not that it is false. So `sure` ch
 what it says, unless the user's own rule says so.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
@@ -45,13 +43,12 @@ def with_changes(found: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
     return found.with_columns(unseen=unseen, estimate=pl.col("guess") & isinstance(column, Quantity))
 
 
-def decide(found: pl.DataFrame, repair: Repair, trusted_clean: Sequence[int], misspellings: float) -> pl.DataFrame:
+def decide(found: pl.DataFrame, repair: Repair, misspellings: float) -> pl.DataFrame:
     """Add `applied`, and for the findings that aren't, why they are `held_back`."""
     moves = pl.col("moved") & (repair != "blank")
     found = found.with_columns(change=pl.when(moves).then(pl.lit("move")).otherwise("change"))
     reasons = [
         (pl.col("locked"), "the cell is protected, or holds a formula"),
-        (pl.col("row").is_in(trusted_clean), "its row is labelled clean"),
         (pl.lit(repair == "none"), "the run was asked only to report"),
         (pl.col("text").eq_missing(pl.col("value")), "no other value is known"),
         *_BY_MODE[repair](misspellings >= CARELESS),

@@ -22,6 +22,7 @@ class Rows:
     """Whether a replacement is asked for even for cells that look right."""
     _keys: dict[int, pl.Series] = field(init=False, default_factory=dict)
     _values: dict[int, np.ndarray] = field(init=False, default_factory=dict)
+    _distinct: dict[int, tuple[pl.Series, np.ndarray]] = field(init=False, default_factory=dict)
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -34,6 +35,15 @@ class Rows:
     @property
     def shape(self) -> tuple[int, int]:
         return self.count, len(self.text)
+
+    def distinct(self, position: int) -> tuple[pl.Series, np.ndarray]:
+        """A column's distinct texts that aren't missing, and each cell's place among them, or -1."""
+        if position not in self._distinct:
+            texts = self.text[position].unique(maintain_order=True)
+            texts = texts.filter(~self.columns[position].is_missing(texts))
+            places = self.text[position].cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Int64)
+            self._distinct[position] = texts, places.fill_null(-1).to_numpy()
+        return self._distinct[position]
 
     def keys(self, position: int) -> pl.Series:
         if position not in self._keys:

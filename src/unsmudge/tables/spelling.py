@@ -1,7 +1,5 @@
 """How a text is written, apart from what it says: its spacing, marks and letter case."""
 
-import contextlib
-import html
 import re
 
 import polars as pl
@@ -13,7 +11,7 @@ FLAWS = {
     "odd spacing": r"\S(?:\s\s+|[^\S ])\S|[\u200b\u200e\u200f\ufeff\u00ad]",
     "stray mark": r"""^\s*(?:[_`,;:*#?!.-]|["'][^"']*$)|(?:[_`,;:*#?!/-]|^[^"']*["']|\s\.|\.\.)\s*$""",
     "quotes": r"""^\s*["'].*["']\s*$""",
-    "garbled": r"[ÃÂ][\u0080-\u00bf\u0152-\u2122]|â€|&(?:amp|nbsp|quot|lt|gt|#[0-9]+);",
+    "garbled": r'[Â-ÅÐÑ][\u0080-\u00bf\u0152-\u2122]|â€|&(?:amp|nbsp|quot|lt|gt|#[0-9]+);|""\w[^"]*""',
     "caps lock": r"\b[a-z][A-Z]{2,}\b|\b[A-Z]{2}[a-z]{3,}|[a-z]['’]S\b",
 }
 """What a sound text doesn't have. The patterns suit both Python and Polars."""
@@ -35,11 +33,11 @@ def flaws_of(text: str) -> set[str]:
 
 
 def ungarbled(text: str) -> str:
-    """Without what programs do to a text: UTF-8 that was read as Windows-1252, as in `CafÃ©`, and HTML's escapes."""
+    """Without what programs do to a text: UTF-8 read in another encoding, HTML's escapes, and CSV's doubled quotes."""
     if re.search(FLAWS["garbled"], text):
-        with contextlib.suppress(UnicodeError):
-            text = text.encode("cp1252").decode()
-        text = html.unescape(text)
+        import ftfy
+
+        text = re.sub(r'""([^"]+)""', r'"\1"', ftfy.fixes.unescape_html(ftfy.fix_encoding(text)))
     return text
 
 

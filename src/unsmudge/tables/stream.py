@@ -13,15 +13,19 @@ from unsmudge.files.tables.typed import from_text
 from unsmudge.findings import FINDING_PROBABILITY, Findings, Repair
 from unsmudge.progress import track
 from unsmudge.tables import drivers, policy
+from unsmudge.tables.checked import Said
 from unsmudge.tables.claims import CELL
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.excerpt import Excerpt
-from unsmudge.tables.judge import JUDGED, Judgement
+from unsmudge.tables.judge.accounts import JUDGED
+from unsmudge.tables.judge.adaptation import worth_checking
+from unsmudge.tables.judge.weighing import Judgement
 from unsmudge.tables.store import Store
 from unsmudge.tables.summary import Survey
 
 KEPT_CELLS = 10_000_000
 """Up to this size, every cell's probability is kept. Beyond it, they are worked out again if asked for."""
+CONSIDERED_CELLS = 1_000_000
 FIELDS = (
     *("row", "line", "column", "value", "probability", "suggestion", "reason", "applied", "cause"),
     *("change", "held_back", "estimate"),
@@ -46,12 +50,16 @@ class TableScan:
         repair: Repair,
         saved_model: bool,
         protect: list[str],
-        trusted_clean: list[int],
+        said: Said,
         scheduler: str | None = None,
     ) -> None:
         self.cleaner, self.source, self.repair = cleaner, source, repair
         self.positions, self.names = cleaner.locate(source), distinct_names(source.names)
-        self.protected, self._trusted_clean = {*cleaner.protected, *protect}, trusted_clean
+        self.protected, self._said = {*cleaner.protected, *protect}, said
+        own = pl.col("position").replace_strict(
+            self.positions, range(len(self.positions)), default=None, return_dtype=pl.Int64
+        )
+        self._corrected = said.corrected(source.names).with_columns(own).drop_nulls("position")
         self.excerpt, survey = Excerpt(len(self.names)), Survey(cleaner, source, self.positions)
         store, scores, offers = Store(pl.DataFrame(schema=_STORED)), [np.empty(0, np.float32)], Counter[str]()
         self._markers = survey.markers
@@ -86,14 +94,25 @@ class TableScan:
         probability[:, self.positions] = np.concatenate([np.empty((0, len(self.positions))), *parts])
         return probability
 
+    def propose_labels(self, count: int) -> list[int]:
+        """The rows whose checking would teach the judge most."""
+        rows = np.arange(0, len(self.row_score), len(self.row_score) * len(self.names) // CONSIDERED_CELLS + 1)
+        known = np.isin(rows, [*self._said.labels, *self._said.corrections])
+        return rows[worth_checking(self.cell_probability[rows], count, known)].tolist()
+
     def _judge(
         self, every_cell: bool = False, scheduler: str | None = None
     ) -> Iterator[tuple[Chunk, list[pl.Series], Judgement]]:
         work = ((chunk, chunk.text[:, self.positions].get_columns()) for chunk in self.source.chunks())
         judged = drivers.judge_all(self.cleaner, work, every_cell, scheduler)
         for chunk, text, judgement in track(judged, "Checking", self.source.expected_chunks):
-            misfits = np.isin(np.arange(len(chunk.text)), list(chunk.misfits))
-            yield chunk, text, judgement.sparing(misfits) if chunk.misfits else judgement
+            known = np.array(self._said.whole_rows, int) - chunk.start
+            if (spared := np.isin(np.arange(len(chunk.text)), [*chunk.misfits, *known])).any():
+                corrected = self._corrected.with_columns(pl.col("row") - chunk.start)
+                judgement = judgement.sparing(spared).corrected(
+                    corrected.filter(pl.col("row").is_between(0, len(spared) - 1))
+                )
+            yield chunk, text, judgement
 
     def _in_the_table(self, cells: pl.DataFrame, chunk: Chunk) -> pl.DataFrame:
         """With rows counted in the whole table, and columns as it has them."""
@@ -109,7 +128,7 @@ class TableScan:
         ]
         if described:
             found = self._in_the_table(pl.concat(described), chunk)
-            parts.append(policy.decide(found, self.repair, self._trusted_clean, self.cleaner.misspellings))
+            parts.append(policy.decide(found, self.repair, self.cleaner.misspellings))
         return pl.concat([part.select(_STORED.names()).cast(_STORED) for part in parts], rechunk=True).sort(CELL)
 
     def _described(self, chunk: Chunk, text: pl.Series, own: int, cells: pl.DataFrame) -> pl.DataFrame:
@@ -142,7 +161,7 @@ class TableScan:
             parts = cells.filter(~pl.col("guess")).partition_by("position", as_dict=True).items()
             free = [part.filter(~self._locked(chunk, part["row"].to_numpy(), own)) for (own,), part in parts]
             placed = self._in_the_table(pl.concat(free), chunk).join(applied, CELL, "anti") if free else applied.clear()
-            counts[rule] = int((~placed["row"].is_in(self._trusted_clean)).sum())
+            counts[rule] = int((~placed["row"].is_in(self._said.whole_rows)).sum())
         return counts
 
 

@@ -68,19 +68,24 @@ class Vocabulary:
     @cached_property
     def usual_case(self) -> str | None:
         """The way with capitals that nearly all of its common values have."""
-        cases = Counter(case_of(value) for value in self.established[:1_000] if value.lower() != value.upper())
+        usual = list({value.casefold(): value for value in reversed(self.established[:1_000])}.values())
+        cases = Counter(case_of(value) for value in usual if value.lower() != value.upper())
         # One word can't show whether it starts a title or a sentence.
-        if cases["sentence"] > sum(" " in value and case_of(value) == "title" for value in self.established[:1_000]):
+        if cases["sentence"] > sum(" " in value and case_of(value) == "title" for value in usual):
             cases["sentence"] += cases.pop("title", 0)
         return next((case for case, count in cases.items() if count >= 0.75 * cases.total()), None)
 
     def unpadded(self, text: pl.Series) -> pl.Series:
         """Without the spaces round it that aren't the column's habit."""
-        if "space after" not in self.habits:
-            text = text.str.strip_chars_end()
-        for name in {"indent", "space before"} - {*self.habits}:
-            text = text.str.strip_chars_start().zip_with(text.str.contains(FLAWS[name]), text)
-        return text
+        if "space after" in self.habits:
+            return text
+        own = pl.first()
+        indented = own.str.contains(FLAWS["indent"]) & ("indent" in self.habits)
+        return (
+            text.to_frame()
+            .select(pl.when(indented).then(own.str.strip_chars_end()).otherwise(own.str.strip_chars()))
+            .to_series()
+        )
 
     def count_each(self, text: pl.Series) -> pl.Series:
         return text.to_frame("text").join(self.table, "text", "left", maintain_order="left")["count"].fill_null(0)

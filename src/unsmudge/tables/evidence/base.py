@@ -23,6 +23,8 @@ class Lesson:
     """The positions of the columns as they stand in the table, from left to right."""
     labels: np.ndarray
     """1 for a row trusted to be dirty, 0 for one trusted to be clean, and NaN for the rest."""
+    checked: pl.DataFrame
+    """The cells that a person has called right or wrong: `row`, `position`, `wrong`, and the right `text`."""
     rules: Rules
     settings: Any
     """The configured model."""

@@ -17,7 +17,7 @@ from unsmudge.tables.rules import Limit
 from unsmudge.tables.slips import within
 from unsmudge.tables.spelling import fold
 from unsmudge.tables.vocabulary import Vocabulary
-from unsmudge.tables.words import frequencies
+from unsmudge.tables.words import COMMON, frequencies
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,15 @@ def _broken(limit: Limit, rows: Rows) -> pl.DataFrame:
     suggestions = pl.Series([nearest.get(value) for value in values], dtype=pl.String)
     # "Iceland" may break a rule that lists "Ireland" without being a slip for it.
     respelt = (fold(values) != fold(suggestions)).fill_null(False).to_numpy()
-    return about(broken, at, suggestions, CERTAIN, RULE, why, respelt & (frequencies(values.str.to_lowercase()) >= 3.5))
+    return about(
+        broken,
+        at,
+        suggestions,
+        CERTAIN,
+        RULE,
+        why,
+        respelt & (frequencies(values.str.to_lowercase(), first_only=True) >= COMMON),
+    )
 
 
 def _nearest(limit: Limit, value: str) -> str | None:

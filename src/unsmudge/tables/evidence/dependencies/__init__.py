@@ -47,7 +47,8 @@ class Dependencies(Evidence):
 
     def tuned(self, rows: Rows, earlier: Claims) -> tuple[Self, Claims]:
         rates = learn_error_rates(self.catalogue, rows, earlier.doubt_in(rows.shape))
-        return replace(self, catalogue=replace(self.catalogue, error_rates=rates)), Claims()
+        tuned = replace(self, catalogue=replace(self.catalogue, error_rates=rates))
+        return tuned, tuned.claims(rows, earlier)
 
     def relations(self, names: Sequence[str]) -> list[str]:
         return [

@@ -10,7 +10,7 @@ from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.models.core.tabular import Verdict
 from unsmudge.tables.claims import about, gathered
-from unsmudge.tables.evidence.network.suspects import Suspects
+from unsmudge.tables.evidence.network.suspects import Unlikely
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.slips import SLIPS
 
@@ -38,7 +38,7 @@ def _among_modelled(cells: Rows, test: Callable[[Quantity, np.ndarray], np.ndarr
     return np.array(passed, bool).reshape(-1, cells.count).T
 
 
-def suspects(cells: Rows, verdict: Verdict, slot: int, position: int, rows: np.ndarray) -> Suspects:
+def suspects(cells: Rows, verdict: Verdict, slot: int, position: int, rows: np.ndarray) -> Unlikely:
     column = cells.columns[position]
     assert isinstance(column, Quantity)
     estimate, low, high = (
@@ -46,10 +46,10 @@ def suspects(cells: Rows, verdict: Verdict, slot: int, position: int, rows: np.n
     )
     if column.levels:
         low, high = np.full((2, len(rows)), [[column.low], [column.high]])
-    return Suspects(column, cells.values(position)[rows], estimate, low, high)
+    return Unlikely(column, cells.values(position)[rows], estimate, low, high)
 
 
-def _rounded(cases: Suspects) -> np.ndarray:
+def _rounded(cases: Unlikely) -> np.ndarray:
     """The ends of the usual range, with no more digits than its width warrants."""
     ends = np.array([cases.low, cases.high])
     if not isinstance(cases.column.format, NumberFormat) or cases.column.levels:
@@ -65,7 +65,7 @@ def describe(
     parts = []
     for slot, position in enumerate(modelled(cells.columns)):
         column = cells.columns[position]
-        rows = np.flatnonzero(wanted[:, position])
+        rows = np.flatnonzero(wanted[:, position] & ~np.isnan(verdict.estimate[:, slot]))
         if not len(rows):
             continue
         suggestion = column.decode(verdict.estimate[rows, slot])
@@ -90,6 +90,5 @@ def describe(
                 suggestion = column.write(np.where(slipped, true, np.nan)).zip_with(slipped, suggestion)
                 cause = pl.Series([slip.family for slip in chosen]).zip_with(slipped, cause)
                 why = (pl.Series([slip.why for slip in chosen]) + "; " + usual).zip_with(slipped, why)
-        probability = doubt[rows, position].clip(0, 1 - 1e-15)
-        parts.append(about(rows, position, suggestion, probability / (1 - probability), cause, why, cause == CAUSE))
+        parts.append(about(rows, position, suggestion, 1.0, cause, why, cause == CAUSE))
     return gathered(parts)

@@ -17,7 +17,7 @@ _FAMILY = np.array([0, *(FAMILIES.index(slip.family) for slip in SLIPS)])
 
 
 @dataclass(frozen=True)
-class Suspects:
+class Unlikely:
     """Some cells of one column, with what rows like theirs hold."""
 
     column: Quantity
@@ -58,7 +58,7 @@ class Suspects:
         return true[np.arange(len(best)), best], best
 
 
-def learn_shares(suspects: list[Suspects]) -> np.ndarray:
+def learn_shares(suspects: list[Unlikely]) -> np.ndarray:
     """Each family's share of a table's wrong numbers."""
     likelihood = np.concatenate([np.empty((0, len(_FAMILY))), *(part.accounts()[1] for part in suspects)])
     shares = PRIOR / PRIOR.sum()

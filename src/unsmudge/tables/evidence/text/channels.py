@@ -9,7 +9,7 @@ import polars as pl
 
 from unsmudge.columns.moment_format import MomentFormat
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.claims import ABOUT_CELLS, CLAIM, Proposal
+from unsmudge.tables.claims import Proposal, proposed
 from unsmudge.tables.evidence.text.moment_strays import MomentStrays
 from unsmudge.tables.evidence.text.new_values import NewValues
 from unsmudge.tables.evidence.text.number_strays import NumberStrays
@@ -53,12 +53,7 @@ class Channels:
                 channel.learn(unexplained.filter(unexplained == self.vocabulary.unpadded(unexplained)), sets_apart)
 
     def claims(self, text: pl.Series, position: int) -> pl.DataFrame:
-        proposals = self._propose(text.drop_nulls().unique(), self.channels)[0]
-        if not proposals:
-            return pl.DataFrame(schema=ABOUT_CELLS)
-        claims = pl.DataFrame(proposals, {"value": pl.String, **CLAIM}, orient="row")
-        cells = text.to_frame("value").with_row_index("row").join(claims, "value", maintain_order="left_right")
-        return cells.with_columns(position=position).select(ABOUT_CELLS.names()).cast(ABOUT_CELLS)
+        return proposed(self._propose(text.drop_nulls().unique(), self.channels)[0], text, position)
 
     def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
         """All proposals, and the values that they leave unexplained."""

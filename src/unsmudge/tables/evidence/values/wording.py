@@ -1,0 +1,130 @@
+"""The word of a value that is likeliest to be misspelt, going by its language and by the column's other words."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from unsmudge.schema import PAIRS, Schema
+from unsmudge.tables import words
+from unsmudge.tables.evidence.values.hashes import NearTexts
+
+MOST_WORDS = 20_000
+_WORD = r"[\pL\pM]{3,}"
+
+
+@dataclass(frozen=True)
+class Wording:
+    counts: dict[str, int]
+    """How many cells have each word, commonest first."""
+    language: str
+
+    @classmethod
+    def fit(cls, texts: pl.Series, counts: np.ndarray) -> Self | None:
+        found = _words_of(texts).with_columns(count=pl.lit(pl.Series(counts)).gather("owner"))
+        found = found.group_by("word").agg(pl.sum("count")).sort(["count", "word"], descending=[True, False])
+        found = found.head(MOST_WORDS)
+        return cls(dict(found.iter_rows()), words.language_of(found["word"][:300])) if len(found) else None
+
+    def measure(self, texts: pl.Series, seen: np.ndarray) -> dict[str, np.ndarray]:
+        """`seen` is how many cells held each text at fitting."""
+        suspects = self._suspects(texts, seen)
+        measured = {}
+        for column in suspects.drop("owner", "word", "meant"):
+            measured[column.name] = np.zeros(len(texts))
+            measured[column.name][suspects["owner"]] = column.cast(pl.Float64)
+        return measured
+
+    def respelt(self, texts: pl.Series, seen: np.ndarray) -> pl.DataFrame:
+        """For the texts with a word that may be a slip: their place as `owner`, the `suggestion`, and `why`."""
+        suspects = self._suspects(texts, seen).drop_nulls("meant").filter(pl.col("word suspicion") > 0)
+        pairs = list(suspects.select("owner", "word", "meant").iter_rows())
+        return suspects.select(
+            "owner",
+            suggestion=pl.Series(
+                [_replaced(texts[owner], word, meant) for owner, word, meant in pairs], dtype=pl.String
+            ),
+            why=pl.format('"{}" is one letter off from the commoner word "{}"', "word", "meant"),
+        )
+
+    def _suspects(self, texts: pl.Series, seen: np.ndarray) -> pl.DataFrame:
+        found = _words_of(texts)
+        found = found.join(self._described(found["word"].unique()), "word", maintain_order="left")
+        elsewhere = (pl.col("count") - pl.lit(pl.Series(seen)).gather("owner")).clip(0).log1p()
+        frequency, letters = pl.col("frequency"), pl.col("word").str.len_chars()
+        in_column, in_language = pl.col("rival").log1p(), (pl.col("their frequency") - frequency).clip(0)
+        found = found.select(
+            "owner",
+            "word",
+            "meant",
+            (frequency == 0).alias("word unknown"),
+            frequency.alias("word frequency"),
+            elsewhere.alias("word elsewhere"),
+            letters.log().alias("word length"),
+            in_column.alias("near word in column"),
+            in_language.alias("near word in language"),
+            pl.col("near frequency").alias("near word's frequency"),
+            (frequency == 0).sum().over("owner").log1p().alias("unknown words"),
+            pl.len().over("owner").log().alias("words"),
+            (2 + (in_column + in_language / 2) * (letters > 3) - 1.5 * elsewhere - frequency).alias("word suspicion"),
+        )
+        return found.sort(["word suspicion", "word"], descending=True).unique(
+            "owner", keep="first", maintain_order=True
+        )
+
+    def _described(self, distinct: pl.Series) -> pl.DataFrame:
+        own, frequency = self._table, words.frequencies(distinct)
+        count = distinct.to_frame().join(own, "word", "left", maintain_order="left")["count"].fill_null(0)
+        rival = own.select(pl.all().gather(pl.Series(self._near.first_near(distinct)).replace(-1, None)))
+        # A plural is no slip for its singular.
+        is_plural = (distinct == rival["word"] + "s") | (distinct + "s" == rival["word"])
+        rival = rival.select(pl.when(~(is_plural & pl.Series(frequency > 2))).then(pl.all()))
+        listed, rare = _language(self.language), np.flatnonzero(frequency < words.COMMON)
+        nearest = np.full(len(distinct), -1)
+        nearest[rare] = listed.first_near(distinct.gather(rare)) if len(rare) else []
+        spelt = listed.texts.gather(pl.Series(nearest).replace(-1, None))
+        theirs, rivals = words.frequencies(spelt), words.frequencies(rival["word"])
+        prefers_column = (rival["count"].fill_null(0) > count) | pl.Series(rivals > frequency + 1)
+        return pl.DataFrame(
+            {
+                "word": distinct,
+                "count": count,
+                "frequency": frequency,
+                "rival": rival["count"].fill_null(0),
+                "near frequency": rivals,
+                "their frequency": np.maximum(theirs, rivals),
+                "meant": rival["word"].zip_with(prefers_column, spelt),
+            }
+        )
+
+    @cached_property
+    def _table(self) -> pl.DataFrame:
+        return pl.DataFrame({"word": list(self.counts), "count": list(self.counts.values())})
+
+    @cached_property
+    def _near(self) -> NearTexts:
+        return NearTexts(self._table["word"])
+
+
+WORDING = Schema(Wording, "counts language", counts=PAIRS)
+
+
+@cache
+def _language(language: str) -> NearTexts:
+    return NearTexts(words.common_words(language))
+
+
+def _words_of(texts: pl.Series) -> pl.DataFrame:
+    found = texts.str.head(1_000).str.to_lowercase().str.extract_all(_WORD).to_frame("word").with_row_index("owner")
+    return found.explode("word").drop_nulls().unique(maintain_order=True)
+
+
+def _replaced(text: str, word: str, meant: str) -> str:
+    def in_its_case(found: re.Match[str]) -> str:
+        capitals = sum(map(str.isupper, found[0]))
+        return meant.upper() if 2 * capitals > len(word) else meant.capitalize() if found[0][0].isupper() else meant
+
+    return re.sub(rf"(?i)(?<![^\W\d_]){re.escape(word)}(?![^\W\d_])", in_its_case, text)

@@ -1,0 +1,1 @@
+"""Turns all claims and measurements about a cell into one probability, suggestion and reason."""

@@ -1,0 +1,98 @@
+"""The learned judge, as it stands for one table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from unsmudge.schema import Schema
+from unsmudge.tables.judge import adaptation
+from unsmudge.tables.judge.measurements import Suspects
+from unsmudge.tables.judge.weights import JudgeWeights, forward, shipped
+
+
+class Look(NamedTuple):
+    """What a network makes of some cells."""
+
+    rows: np.ndarray
+    positions: np.ndarray
+    hidden: np.ndarray
+    log_odds: np.ndarray
+    """(cells, 2): that the cell is wrong, and that its suggestion is then right."""
+
+
+def first_look(weights: JudgeWeights, suspects: Iterable[Suspects]) -> Look:
+    none = np.empty(0, int)
+    parts = [Look(none, none, *forward(weights.alone, np.empty((0, len(weights.names)))))]
+    for some in suspects:
+        hidden, log_odds = forward(weights.alone, weights.standardised(some.matrix(weights.names)))
+        parts.append(
+            Look(some.rows, np.full(len(some.rows), some.position), hidden.round(4).astype(np.float32), log_odds)
+        )
+    return Look(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def error_counts(look: Look, columns: int) -> np.ndarray:
+    """(columns, 3): how many cells of each column look wrong, how many plainly so, and how many were looked at."""
+    chance = expit(look.log_odds[:, 0])
+    return np.column_stack([np.bincount(look.positions, each, columns) for each in (chance, chance**4, chance**0)])
+
+
+def in_context(look: Look, counts: np.ndarray, rows: int) -> np.ndarray:
+    """The second network's input. `counts` are the `error_counts` of that many `rows`."""
+    chance, own = expit(look.log_odds[:, 0]), counts[look.positions]
+    in_column = (own[:, :2] - np.column_stack([chance, chance**4])).clip(0)
+    elsewhere = (counts.sum(0) - own)[:, :2].clip(0)
+    in_row = (np.bincount(look.rows, chance)[look.rows] - chance).clip(0)
+    damaged = ((counts[:, 0] > 0.004 * rows + 1).sum() - (own[:, 0] > 0.004 * rows + 1)) / len(counts)
+    context = [
+        np.log1p(1_000 * in_column / rows) / 2,
+        np.log1p(in_column.clip(max=1_000)) / 2,
+        np.log1p(3_000 * elsewhere / rows / len(counts)) / 2,
+        in_column[:, 0] / (own[:, 2] + 1),
+        damaged,
+        np.log1p(10 * in_row) / 2,
+    ]
+    return np.column_stack([look.log_odds / 4, look.hidden, *context])
+
+
+@dataclass(frozen=True)
+class LearnedJudge:
+    counts: np.ndarray
+    """The `error_counts` in a trial at fitting."""
+    rows: int
+    added: np.ndarray | None = None
+    """For each column, what corrections have taught it to add to the log odds."""
+    corrected: list[int] = field(default_factory=list)
+    """The columns in which a person has found errors."""
+
+    @classmethod
+    def fit(cls, suspects: Iterable[Suspects], shape: tuple[int, int]) -> Self:
+        return cls(error_counts(first_look(shipped(), suspects), shape[1]), shape[0])
+
+    def look(self, suspects: Iterable[Suspects]) -> Look:
+        first = first_look(shipped(), suspects)
+        parts = [
+            forward(shipped().in_context, inputs)[1]
+            for inputs in np.array_split(in_context(first, self.counts, self.rows), len(first.rows) // 50_000 + 1)
+        ]
+        log_odds = np.concatenate(parts)
+        if self.added is not None:
+            log_odds[:, 0] += (adaptation.described(first.hidden, log_odds[:, 0]) * self.added[first.positions]).sum(1)
+        return first._replace(log_odds=log_odds)
+
+    def adapted(self, suspects: Iterable[Suspects], checked: pl.DataFrame) -> Self:
+        """To the `checked` cells, which have a `row` and `position` among the `suspects`, and are `wrong` or not."""
+        look = self.look(suspects)
+        known = pl.DataFrame({"row": look.rows, "position": look.positions}).with_row_index()
+        known = known.join(checked, ["row", "position"], maintain_order="left")
+        at = known["index"].to_numpy()
+        features = adaptation.described(look.hidden[at], look.log_odds[at, 0])
+        taught = features, look.log_odds[at, 0], look.positions[at], known["wrong"].to_numpy()
+        return replace(self, added=adaptation.learn(*taught, len(self.counts)))
+
+
+LEARNED_JUDGE = Schema(LearnedJudge, "counts rows added corrected")

@@ -1,0 +1,85 @@
+"""Picks the cells that anything speaks against, and gathers all that was measured about each."""
+
+from collections.abc import Container, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from unsmudge.tables.claims import Claims
+from unsmudge.tables.rows import Rows
+
+LEAST_DOUBT = 0.004
+"""A cell with less, against which nothing else speaks, is not worth the judge's time."""
+_CAUSES = {
+    "typo": ["typo"],
+    "variant": ["case", "spacing", "spelling"],
+    "format": ["format", "stray text", "unit", "ambiguous"],
+    "unreadable": ["not a number", "not a date", "not a time", "pattern"],
+    "placeholder": ["placeholder"],
+    "dependency": ["dependency"],
+    "arithmetic": ["arithmetic"],
+    "blank": ["missing"],
+    "next column": ["next column"],
+}
+
+
+class Suspects(NamedTuple):
+    """Some cells of one column."""
+
+    position: int
+    rows: np.ndarray
+    measured: dict[str, Any]
+    """By name: one value for each cell, or one for all. What is not listed counts as 0."""
+
+    def matrix(self, names: list[str]) -> np.ndarray:
+        matrix = np.zeros((len(names), len(self.rows)), np.float32)
+        for line, name in zip(matrix, names, strict=True):
+            line[:] = self.measured.get(name, 0)
+        return matrix.T
+
+
+def log_odds(chance: np.ndarray) -> np.ndarray:
+    chance = np.clip(chance, 1e-5, 1 - 1e-9)
+    return np.log(chance / (1 - chance))
+
+
+def suspects_in(rows: Rows, claims: Claims, prior: np.ndarray, whole: Container[int] = ()) -> Iterator[Suspects]:
+    """`prior` is each cell's probability by the evidence's own odds. The `whole` columns are suspect throughout."""
+    doubt, by_position = claims.doubt_in(rows.shape), claims.cells.partition_by("position", as_dict=True)
+    in_row = np.nansum(doubt, 1)
+    for position in range(len(rows.text)):
+        parts = [part for measurer in claims.measurers if (part := measurer(position))]
+        chosen = np.flatnonzero(
+            np.logical_or.reduce([prior[:, position] >= LEAST_DOUBT, *(part.odd for part in parts)])
+        )
+        chosen = np.arange(rows.count) if position in whole else chosen
+        if not len(chosen):
+            continue
+        own = doubt[chosen, position]
+        measured: dict[str, Any] = {
+            "prior": log_odds(prior[chosen, position]) - log_odds(np.zeros(1)),
+            "seen by the network": ~np.isnan(own),
+            "network": np.nan_to_num(log_odds(own)),
+            "network's chance": np.nan_to_num(own),
+            "network's doubt in the rest of the row": np.log1p(20 * (in_row[chosen] - np.nan_to_num(own)).clip(0)),
+            "is missing": rows.distinct(position)[1][chosen] < 0,
+            "columns": np.log(min(len(rows.text), 30)),
+        }
+        if position in claims.by_chance:
+            measured["vouched for"] = -np.log(claims.by_chance[position][chosen].clip(1e-6))
+        if position in claims.conflicts:
+            measured["conflicts"] = np.log1p(claims.conflicts[position][chosen])
+        if (cells := by_position.get((position,))) is not None:
+            measured |= {
+                f"claim of {name}": _strongest(cells, causes, rows.count)[chosen] for name, causes in _CAUSES.items()
+            }
+        for part in parts:
+            measured |= part.at(chosen)
+        yield Suspects(position, chosen, measured)
+
+
+def _strongest(cells: pl.DataFrame, causes: list[str], rows: int) -> np.ndarray:
+    own, odds = cells["cause"].is_in(causes).to_numpy(), np.zeros(rows)
+    np.maximum.at(odds, cells["row"].to_numpy()[own], cells["odds"].to_numpy()[own].clip(max=1e4))
+    return np.log1p(10 * odds)

@@ -1,0 +1,134 @@
+"""Weighs a hearing: first by the evidence's own odds, and then by the learned judge."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from unsmudge.findings import FINDING_PROBABILITY
+from unsmudge.models.core.tabular import WORTH_A_LOOK
+from unsmudge.tables.change import change_between
+from unsmudge.tables.claims import CELL, MOVED, NEW_VALUE, Claims, gathered, marked
+from unsmudge.tables.judge.accounts import best_accounts, combine, in_context
+from unsmudge.tables.judge.learned import LearnedJudge
+from unsmudge.tables.judge.measurements import LEAST_DOUBT, Suspects, suspects_in
+from unsmudge.tables.rows import Rows
+
+EXCUSED = 0.4
+"""What is left of the doubt about a rare value that its row bears out."""
+VOUCHED = 0.05
+"""A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
+PLAIN = 0.95
+_KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
+    ["rule", NEW_VALUE]
+)
+"""Claims that rest on what the user said, or on a checked fact. No table that the judge learned from had those."""
+
+
+class Judgement(NamedTuple):
+    cells: pl.DataFrame
+    """The cells that something speaks against, as `JUDGED`."""
+    probability: np.ndarray
+    row_score: np.ndarray
+    offers: Sequence[tuple[str, pl.DataFrame]] = ()
+
+    def sparing(self, spared: np.ndarray) -> "Judgement":
+        """With nothing against the `spared` rows."""
+        cells = self.cells.filter(~spared[self.cells["row"].to_numpy()])
+        return Judgement(cells, self.probability * ~spared[:, None], self.row_score * ~spared, self.offers)
+
+    def corrected(self, cells: pl.DataFrame) -> "Judgement":
+        """With a finding for each of `cells`, which a person has given its right `text`."""
+        flags = {"guess": False, "ruled": True, "moved": False, "borne_out": False, "unread": False}
+        said = {"cause": pl.lit("correction"), "why": pl.lit("your correction"), "probability": 1.0, "confidence": 1.0}
+        found = cells.with_columns(suggestion=pl.col("text").fill_null(""), **flags, **said)  # type: ignore[arg-type]
+        probability = np.maximum(self.probability, marked(cells, self.probability.shape))  # type: ignore[arg-type]
+        row_score = self.row_score - np.log(1e-9) * np.bincount(cells["row"], minlength=len(probability))
+        return Judgement(pl.concat([self.cells, found.select(self.cells.columns)]), probability, row_score, self.offers)
+
+
+@dataclass(frozen=True)
+class Weighing:
+    rows: Rows
+    claims: Claims
+
+    def suspects(self, whole: Container[int] = ()) -> Iterator[Suspects]:
+        return suspects_in(self.rows, self.claims, self.prior, whole)
+
+    def judgement(self, judge: LearnedJudge | None) -> Judgement:
+        """Without a `judge`, the evidence's own odds stand."""
+        probability, right = self.prior, np.zeros(self.rows.shape)
+        if judge:
+            look, probability = judge.look(self.suspects(judge.corrected)), self.prior.clip(max=LEAST_DOUBT) / 4
+            probability[look.rows, look.positions] = expit(look.log_odds[:, 0]).clip(max=1 - 1e-9)
+            right[look.rows, look.positions] = expit(look.log_odds).prod(1)
+            for position, valid in self.claims.valid.items():
+                probability[valid, position] = 0
+            probability = np.maximum(probability, self.beyond_dispute)
+        cells = self.explained(probability)
+        at = cells["row"].to_numpy(), cells["position"].to_numpy()
+        cells = cells.with_columns(probability=probability[at], confidence=np.maximum(cells["confidence"], right[at]))
+        # What the network didn't see adds to its score for the row, as independent evidence would.
+        extra = (np.log1p(-self._doubt.clip(max=1 - 1e-9)) - np.log1p(-probability.clip(max=1 - 1e-9))).clip(0).sum(1)
+        row_score = extra if self.claims.row_score is None else self.claims.row_score + extra
+        return Judgement(cells, probability, row_score, self.claims.offers)
+
+    def explained(self, probability: np.ndarray) -> pl.DataFrame:
+        """The cells with a claim or a high `probability`, each with its suggestion and reason."""
+        rows, accounts = self.rows, self._accounts
+        wanted = marked(accounts.filter(pl.col("suggestion").is_null()), rows.shape) | rows.every_cell
+        wanted |= probability >= np.where(marked(accounts, rows.shape), WORTH_A_LOOK, FINDING_PROBABILITY)
+        estimates = gathered([estimator(wanted, probability) for estimator in self.claims.estimators])
+        # Of several estimates, one that names a value goes before one that doesn't, and then the surest.
+        estimates = estimates.sort([pl.col("suggestion").is_not_null(), "odds"], descending=True, maintain_order=True)
+        return combine(accounts, estimates.unique(CELL, keep="first", maintain_order=True), self._doubt)
+
+    @cached_property
+    def prior(self) -> np.ndarray:
+        """The network sees much of the same evidence as the rest, so the larger probability stands."""
+        return np.maximum(self._doubt, self._chances(self._accounts))
+
+    @cached_property
+    def beyond_dispute(self) -> np.ndarray:
+        """The probabilities that the judge can't lower: of broken rules, and of texts that are plainly untidy."""
+        plain = self._accounts.filter(pl.col("confidence") >= PLAIN, pl.col("from_text") | (pl.col("cause") == MOVED))
+        parts = [best_accounts(self.claims.cells.filter(_KNOWN)), plain.filter(cause=MOVED)]
+        for (position,), part in plain.filter(pl.col("cause") != MOVED).partition_by("position", as_dict=True).items():
+            pairs = list(zip(self.rows.text[position].gather(part["row"]), part["suggestion"], strict=True))
+            changes = {pair: change_between(*pair, self.rows.vocabularies[position]) for pair in {*pairs}}
+            parts.append(part.filter(pl.Series([changes[pair].is_self_evident for pair in pairs])))
+        return np.maximum.reduce([self._chances(part) for part in parts])
+
+    def _chances(self, accounts: pl.DataFrame) -> np.ndarray:
+        chances = np.zeros(self.rows.shape)
+        chances[accounts["row"], accounts["position"]] = accounts["total"] / (1 + accounts["total"])
+        return chances
+
+    @cached_property
+    def _accounts(self) -> pl.DataFrame:
+        lexical, cells = ~pl.col("source").is_in(["dependencies", "arithmetic"]), self.claims.cells
+        cells = cells.filter(~self._contradicted_typos())
+        if self.rows.every_cell:
+            # Asked for a value, "it is missing" is no answer.
+            cells = cells.with_columns(pl.col("suggestion").replace("", None))
+        return best_accounts(in_context(cells.filter(lexical), cells.filter(~lexical)))
+
+    @cached_property
+    def _doubt(self) -> np.ndarray:
+        """A rare value that the rest of its row bears out is true, however unlikely a network finds it."""
+        doubt, claims = np.nan_to_num(self.claims.doubt_in(self.rows.shape)), self.claims
+        for position, chance in claims.by_chance.items():
+            doubt[:, position] *= np.where((chance < VOUCHED) & (claims.conflicts.get(position, 0) == 0), EXCUSED, 1)
+        return doubt
+
+    def _contradicted_typos(self) -> pl.Series:
+        """If the value that a rare one resembles would not fit the row, the resemblance is chance."""
+        claims, contradicted = self.claims, np.zeros(len(self.claims.cells), bool)
+        rows, positions = claims.cells["row"].to_numpy(), claims.cells["position"].to_numpy()
+        for position, count in claims.conflicts.items():
+            contradicted |= (positions == position) & (count[rows] > 0) & (claims.by_chance[position][rows] > VOUCHED)
+        return pl.Series(contradicted) & (claims.cells["cause"] == "typo")
