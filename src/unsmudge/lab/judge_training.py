@@ -18,7 +18,7 @@ from unsmudge.tables.judge.weights import JudgeWeights, Layers, forward
 
 STEPS = 5_000
 BATCH = 1_024
-UNTOUCHED_WEIGHT = 2.0
+UNTOUCHED_WEIGHT = 3.0
 """Most real tables are far cleaner than the damaged ones here."""
 MOST_A_CASE = 1_500
 """Of the cells that are right, and as many that are wrong."""

@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 # How far each weight is expected to move: for the hidden layer, for the chance that the judge gave, and for the bias.
-IN_THE_TABLE = (0.3, 1.0, 1.0)
-IN_A_COLUMN = (0.5, 1.5, 2.0)
+IN_THE_TABLE = (0.6, 2.0, 1.0)
+IN_A_COLUMN = (1.0, 2.0, 1.0)
 BANDS = (0.002, 0.02, 0.1, 0.3, 0.6, 0.9)
 
 

@@ -13,6 +13,10 @@ from unsmudge.tables.judge import adaptation
 from unsmudge.tables.judge.measurements import Suspects
 from unsmudge.tables.judge.weights import JudgeWeights, forward, shipped
 
+LEAST_COLUMNS = 5
+WIDESPREAD = (15, 30)
+"""The errors in three columns of four at which the judge starts to defer to the network, and does so fully."""
+
 
 class Look(NamedTuple):
     """What a network makes of some cells."""
@@ -64,14 +68,22 @@ class LearnedJudge:
     counts: np.ndarray
     """The `error_counts` in a trial at fitting."""
     rows: int
+    deference: float = 0.0
+    """From 0 to 1: how far the table's own network is believed in place of the judge."""
     added: np.ndarray | None = None
     """For each column, what corrections have taught it to add to the log odds."""
     corrected: list[int] = field(default_factory=list)
     """The columns in which a person has found errors."""
 
     @classmethod
-    def fit(cls, suspects: Iterable[Suspects], shape: tuple[int, int]) -> Self:
-        return cls(error_counts(first_look(shipped(), suspects), shape[1]), shape[0])
+    def fit(cls, suspects: Iterable[Suspects], doubt: np.ndarray) -> Self:
+        """From a trial, with the network's `doubt` in each of its cells."""
+        # A network's false alarms crowd into a few odd columns. Where it finds errors in nearly all, they fall at
+        # random as it assumes, and then it has learned more about this table's than the judge can know.
+        expected = doubt[:, ~np.isnan(doubt).all(0)].sum(0)
+        widespread = np.quantile(expected, 0.25) if len(expected) >= LEAST_COLUMNS else 0
+        counts = error_counts(first_look(shipped(), suspects), doubt.shape[1])
+        return cls(counts, len(doubt), float(np.interp(widespread, WIDESPREAD, (0, 1))))
 
     def look(self, suspects: Iterable[Suspects]) -> Look:
         first = first_look(shipped(), suspects)
@@ -95,4 +107,4 @@ class LearnedJudge:
         return replace(self, added=adaptation.learn(*taught, len(self.counts)))
 
 
-LEARNED_JUDGE = Schema(LearnedJudge, "counts rows added corrected")
+LEARNED_JUDGE = Schema(LearnedJudge, "counts rows deference added corrected")

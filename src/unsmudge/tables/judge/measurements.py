@@ -11,6 +11,7 @@ from unsmudge.tables.rows import Rows
 
 LEAST_DOUBT = 0.004
 """A cell with less, against which nothing else speaks, is not worth the judge's time."""
+RECURRING = 12
 _CAUSES = {
     "typo": ["typo"],
     "variant": ["case", "spacing", "spelling"],
@@ -31,6 +32,12 @@ class Suspects(NamedTuple):
     rows: np.ndarray
     measured: dict[str, Any]
     """By name: one value for each cell, or one for all. What is not listed counts as 0."""
+
+    @property
+    def recurring(self) -> np.ndarray:
+        """Which are numbers that many rows hold, and that nothing in their own row contradicts."""
+        is_number, count, against = (self.measured.get(name, 0) for name in ("is number", "count", "ties against"))
+        return np.broadcast_to((is_number > 0) & (count > np.log(RECURRING)) & (against < 0.3), self.rows.shape)
 
     def matrix(self, names: list[str]) -> np.ndarray:
         matrix = np.zeros((len(names), len(self.rows)), np.float32)

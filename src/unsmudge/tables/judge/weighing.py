@@ -61,14 +61,7 @@ class Weighing:
 
     def judgement(self, judge: LearnedJudge | None) -> Judgement:
         """Without a `judge`, the evidence's own odds stand."""
-        probability, right = self.prior, np.zeros(self.rows.shape)
-        if judge:
-            look, probability = judge.look(self.suspects(judge.corrected)), self.prior.clip(max=LEAST_DOUBT) / 4
-            probability[look.rows, look.positions] = expit(look.log_odds[:, 0]).clip(max=1 - 1e-9)
-            right[look.rows, look.positions] = expit(look.log_odds).prod(1)
-            for position, valid in self.claims.valid.items():
-                probability[valid, position] = 0
-            probability = np.maximum(probability, self.beyond_dispute)
+        probability, right = self._judged(judge) if judge else (self.prior, np.zeros(self.rows.shape))
         cells = self.explained(probability)
         at = cells["row"].to_numpy(), cells["position"].to_numpy()
         cells = cells.with_columns(probability=probability[at], confidence=np.maximum(cells["confidence"], right[at]))
@@ -76,6 +69,28 @@ class Weighing:
         extra = (np.log1p(-self._doubt.clip(max=1 - 1e-9)) - np.log1p(-probability.clip(max=1 - 1e-9))).clip(0).sum(1)
         row_score = extra if self.claims.row_score is None else self.claims.row_score + extra
         return Judgement(cells, probability, row_score, self.claims.offers)
+
+    def _judged(self, judge: LearnedJudge) -> tuple[np.ndarray, np.ndarray]:
+        """The chance that each cell is wrong, and that it is wrong and its suggestion right."""
+        prior, most = self.prior, np.full(self.rows.shape, 1 - 1e-9)
+
+        def noting() -> Iterator[Suspects]:
+            for some in self.suspects(judge.corrected):
+                # Noise seldom hits one number again and again. In a large table, a column's true tail does.
+                rows = some.rows[some.recurring & (some.position not in judge.corrected)]
+                most[rows, some.position] = prior[rows, some.position]
+                yield some
+
+        look, probability, right = judge.look(noting()), prior.clip(max=LEAST_DOUBT) / 4, np.zeros(prior.shape)
+        probability[look.rows, look.positions] = expit(look.log_odds[:, 0])
+        right[look.rows, look.positions] = expit(look.log_odds).prod(1)
+        probability = np.minimum(probability, most)
+        deference = judge.deference * ~np.isnan(self.claims.doubt_in(prior.shape)[0])
+        deference[judge.corrected] = 0
+        probability += deference * (prior - probability)
+        for position, valid in self.claims.valid.items():
+            probability[valid, position] = 0
+        return np.maximum(probability, self.beyond_dispute), right
 
     def explained(self, probability: np.ndarray) -> pl.DataFrame:
         """The cells with a claim or a high `probability`, each with its suggestion and reason."""
