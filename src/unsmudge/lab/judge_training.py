@@ -77,9 +77,7 @@ def _matrix(measured: pl.DataFrame, names: list[str]) -> np.ndarray:
 
 
 def _context(judge: JudgeWeights, case: Examples) -> tuple[Look, np.ndarray]:
-    look = Look(
-        case.rows, case.positions, *forward(judge.alone, judge.standardised(_matrix(case.measured, judge.names)))
-    )
+    look = Look.of(judge, case.rows, case.positions, _matrix(case.measured, judge.names))
     return look, in_context(look, error_counts(look, case.shape[1]), case.shape[0])
 
 

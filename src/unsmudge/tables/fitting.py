@@ -45,7 +45,10 @@ def fit(source: Source, options: TableOptions, settings: Any, said: Said, seed: 
     cleaner, trial, lesson = fit_evidence(source, options, settings, said, seed)
     if trial is None:
         return cleaner
-    judge, checked = LearnedJudge.fit(trial.suspects(), trial.claims.doubt_in(trial.rows.shape)), lesson.checked
+    judge, checked = (
+        LearnedJudge.fit(trial.suspects(), trial.claims.doubt_in(trial.rows.shape), trial.claimed),
+        lesson.checked,
+    )
     if len(checked):
         rows, places = np.unique(checked["row"], return_inverse=True)
         judge = replace(judge, corrected=checked.filter("wrong")["position"].unique().sort().to_list())

@@ -66,4 +66,4 @@ def test_offsets_that_follow_the_seasons_are_left_alone(mend):
 def test_a_date_far_from_all_others_is_a_finding(mend):
     cleaned, (finding,) = mend(written("%Y-%m-%d"), "6200-05-21")
     assert cleaned == ["6200-05-21"]
-    assert finding["probability"] > 0.9
+    assert "far from all other dates" in finding["reason"]

@@ -50,7 +50,7 @@ def test_a_number_takes_its_columns_format(mend, usual, stray, right):
 )
 def test_what_would_change_a_value_is_only_reported(mend, usual, stray, suggestion):
     cleaned, (finding,) = mend(usual, stray)
-    assert (cleaned, finding["suggestion"]) == ([stray], suggestion)
+    assert (cleaned, None if finding["estimate"] else finding["suggestion"]) == ([stray], suggestion)
 
 
 def test_a_number_that_can_be_read_two_ways_says_how_to_choose(mend):

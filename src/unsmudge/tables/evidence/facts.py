@@ -124,7 +124,9 @@ def _kind_of(name: str, values: pl.Series) -> str | None:
     for kind in kinds:
         if len(formed := list(filter(re.compile(KINDS[kind].form).search, tried))) >= LEAST_SHARE * len(tried):
             shares[kind] = sum(map(KINDS[kind].is_valid, formed)) / len(tried)
-    return max((kind for kind in shares if shares[kind] >= LEAST_SHARE), key=shares.__getitem__, default=None)
+    # The earliest that does about as well as any: the laxest always does best, by passing the errors too.
+    least = max(LEAST_SHARE, max(shares.values(), default=0) - 0.05)
+    return next((kind for kind, share in shares.items() if share >= least), None)
 
 
 def _written_out(counts: dict[str, int]) -> dict[str, str]:

@@ -30,7 +30,12 @@ class Limits(Evidence):
         return cls(lesson.rules.limits) if lesson.rules.limits else None
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
-        return Claims(gathered([_broken(limit, rows) for limit in self.limits]))
+        valid = {}
+        for limit in (limit for limit in self.limits if limit.allowed):
+            # A listed value is no error for being rare.
+            rare = {*limit.allowed} - {*rows.vocabularies[limit.position].established}
+            valid[limit.position] = rows.text[limit.position].is_in([*rare]).fill_null(False).to_numpy()
+        return Claims(gathered([_broken(limit, rows) for limit in self.limits]), valid=valid)
 
     def objections(self, rows: Rows, cells: pl.DataFrame) -> np.ndarray:
         """To suggestions that break a limit, and to doubt about the spelling of a value that a set lists."""

@@ -11,12 +11,23 @@ from scipy.special import expit
 # How far each weight is expected to move: for the hidden layer, for the chance that the judge gave, and for the bias.
 IN_THE_TABLE = (0.6, 2.0, 1.0)
 IN_A_COLUMN = (1.0, 2.0, 1.0)
-BANDS = (0.002, 0.02, 0.1, 0.3, 0.6, 0.9)
+SUREST, HEED = 7.0, 0.5
+TELLING = {
+    *("deviations", "deviations in logarithms", "widest gap", "relative distance", "share beyond", "above", "count"),
+    *("same shape", "new triples", "word suspicion", "near value is commoner", "ties against", "ties for"),
+    *(f"key {rank} {share} share" for rank in (1, 2, 3) for share in ("own", "rival")),
+}
+BANDS = (0.0003, 0.003, 0.02, 0.1, 0.3, 0.6, 0.9)
 
 
-def described(hidden: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+def tempered(log_odds: np.ndarray) -> np.ndarray:
+    """However sure the judge is, a few corrections must be able to overrule it."""
+    return SUREST * np.tanh(log_odds / SUREST)
+
+
+def described(hidden: np.ndarray, telling: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     length = np.linalg.norm(hidden, axis=1, keepdims=True) + 1
-    return np.column_stack([4 * hidden / length, np.tanh((log_odds + 2) / 4), np.ones(len(hidden))])
+    return np.column_stack([4 * hidden / length, HEED * telling, np.tanh((log_odds + 2) / 4), np.ones(len(hidden))])
 
 
 def learn(

@@ -13,6 +13,7 @@ from unsmudge.tables.judge import adaptation
 from unsmudge.tables.judge.measurements import Suspects
 from unsmudge.tables.judge.weights import JudgeWeights, forward, shipped
 
+FEW, FEW_SHARE = 6, 0.01
 LEAST_COLUMNS = 5
 WIDESPREAD = (15, 30)
 """The errors in three columns of four at which the judge starts to defer to the network, and does so fully."""
@@ -26,16 +27,22 @@ class Look(NamedTuple):
     hidden: np.ndarray
     log_odds: np.ndarray
     """(cells, 2): that the cell is wrong, and that its suggestion is then right."""
+    telling: np.ndarray
+    """The measurements that corrections can teach it to heed."""
+
+    @classmethod
+    def of(cls, weights: JudgeWeights, rows: np.ndarray, positions: np.ndarray, measurements: np.ndarray) -> "Look":
+        inputs = weights.standardised(measurements)
+        hidden, log_odds = forward(weights.alone, inputs)
+        telling = inputs[:, [at for at, name in enumerate(weights.names) if name in adaptation.TELLING]]
+        return cls(rows, positions, hidden.round(4).astype(np.float32), log_odds, telling.astype(np.float32))
 
 
 def first_look(weights: JudgeWeights, suspects: Iterable[Suspects]) -> Look:
     none = np.empty(0, int)
-    parts = [Look(none, none, *forward(weights.alone, np.empty((0, len(weights.names)))))]
+    parts = [Look.of(weights, none, none, np.empty((0, len(weights.names))))]
     for some in suspects:
-        hidden, log_odds = forward(weights.alone, weights.standardised(some.matrix(weights.names)))
-        parts.append(
-            Look(some.rows, np.full(len(some.rows), some.position), hidden.round(4).astype(np.float32), log_odds)
-        )
+        parts.append(Look.of(weights, some.rows, np.full(len(some.rows), some.position), some.matrix(weights.names)))
     return Look(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -68,6 +75,8 @@ class LearnedJudge:
     counts: np.ndarray
     """The `error_counts` in a trial at fitting."""
     rows: int
+    crowded: list[int]
+    """The columns in which so many cells had a claim against them that one is no surprise."""
     deference: float = 0.0
     """From 0 to 1: how far the table's own network is believed in place of the judge."""
     added: np.ndarray | None = None
@@ -76,14 +85,15 @@ class LearnedJudge:
     """The columns in which a person has found errors."""
 
     @classmethod
-    def fit(cls, suspects: Iterable[Suspects], doubt: np.ndarray) -> Self:
-        """From a trial, with the network's `doubt` in each of its cells."""
+    def fit(cls, suspects: Iterable[Suspects], doubt: np.ndarray, claimed: np.ndarray) -> Self:
+        """From a trial, with the network's `doubt` in each of its cells, and whether each is `claimed` to be wrong."""
         # A network's false alarms crowd into a few odd columns. Where it finds errors in nearly all, they fall at
         # random as it assumes, and then it has learned more about this table's than the judge can know.
         expected = doubt[:, ~np.isnan(doubt).all(0)].sum(0)
         widespread = np.quantile(expected, 0.25) if len(expected) >= LEAST_COLUMNS else 0
         counts = error_counts(first_look(shipped(), suspects), doubt.shape[1])
-        return cls(counts, len(doubt), float(np.interp(widespread, WIDESPREAD, (0, 1))))
+        crowded = np.flatnonzero(claimed.sum(0) > max(FEW, FEW_SHARE * len(doubt))).tolist()
+        return cls(counts, len(doubt), crowded, float(np.interp(widespread, WIDESPREAD, (0, 1))))
 
     def look(self, suspects: Iterable[Suspects]) -> Look:
         first = first_look(shipped(), suspects)
@@ -93,7 +103,8 @@ class LearnedJudge:
         ]
         log_odds = np.concatenate(parts)
         if self.added is not None:
-            log_odds[:, 0] += (adaptation.described(first.hidden, log_odds[:, 0]) * self.added[first.positions]).sum(1)
+            features = adaptation.described(first.hidden, first.telling, log_odds[:, 0])
+            log_odds[:, 0] = adaptation.tempered(log_odds[:, 0]) + (features * self.added[first.positions]).sum(1)
         return first._replace(log_odds=log_odds)
 
     def adapted(self, suspects: Iterable[Suspects], checked: pl.DataFrame) -> Self:
@@ -102,9 +113,9 @@ class LearnedJudge:
         known = pl.DataFrame({"row": look.rows, "position": look.positions}).with_row_index()
         known = known.join(checked, ["row", "position"], maintain_order="left")
         at = known["index"].to_numpy()
-        features = adaptation.described(look.hidden[at], look.log_odds[at, 0])
-        taught = features, look.log_odds[at, 0], look.positions[at], known["wrong"].to_numpy()
+        features = adaptation.described(look.hidden[at], look.telling[at], look.log_odds[at, 0])
+        taught = features, adaptation.tempered(look.log_odds[at, 0]), look.positions[at], known["wrong"].to_numpy()
         return replace(self, added=adaptation.learn(*taught, len(self.counts)))
 
 
-LEARNED_JUDGE = Schema(LearnedJudge, "counts rows deference added corrected")
+LEARNED_JUDGE = Schema(LearnedJudge, "counts rows crowded deference added corrected")

@@ -23,6 +23,8 @@ EXCUSED = 0.4
 VOUCHED = 0.05
 """A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
 PLAIN = 0.95
+LONE = 0.6
+"""The least probability of a cell that evidence makes a claim against, in a column with few such."""
 _KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
     ["rule", NEW_VALUE]
 )
@@ -88,6 +90,9 @@ class Weighing:
         deference = judge.deference * ~np.isnan(self.claims.doubt_in(prior.shape)[0])
         deference[judge.corrected] = 0
         probability += deference * (prior - probability)
+        # Real tables hold such lone faults too, so the judge has learned to pass them. Their owners want to know.
+        lone = self.claimed & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
+        probability = np.maximum(probability, LONE * lone)
         for position, valid in self.claims.valid.items():
             probability[valid, position] = 0
         return np.maximum(probability, self.beyond_dispute), right
@@ -106,6 +111,11 @@ class Weighing:
     def prior(self) -> np.ndarray:
         """The network sees much of the same evidence as the rest, so the larger probability stands."""
         return np.maximum(self._doubt, self._chances(self._accounts))
+
+    @cached_property
+    def claimed(self) -> np.ndarray:
+        """Which cells the claims alone make likelier wrong than right."""
+        return marked(self._accounts.filter(pl.col("total") >= 1), self.rows.shape)
 
     @cached_property
     def beyond_dispute(self) -> np.ndarray:

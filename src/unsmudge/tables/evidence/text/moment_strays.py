@@ -40,6 +40,8 @@ class MomentStrays:
             self.round_the_clock |= bool(re.search(r"(?<![\d:])(1[3-9]|2[0-3]):\d\d", text))
 
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
+        for far in values.filter(self.column.detached(self.column.read(values)) & self.format.has_date):
+            yield Proposal(far, None, LIKELY, "unlikely", f"lies far from all other dates, such as {self.example}")
         texts = self._unreadable(values).to_list()
         found = [self._interpret(text) for text in texts]
         moments = np.array([value for value, _, _ in found], float)

@@ -65,7 +65,7 @@ class NearTexts:
         found = np.full(len(queries), len(self.texts))
         if len(self._keys):
             asking, keys = _deletions(queries)
-            at = (np.searchsorted(self._keys, keys)[:, None] + np.arange(3)).clip(max=len(self._keys) - 1)
+            at = (np.searchsorted(self._keys, keys)[:, None] + np.arange(4)).clip(max=len(self._keys) - 1)
             hit, turn = np.nonzero(self._keys[at] == keys[:, None])
             asking, owners = asking[hit], self._owners[at[hit, turn]]
             near = slips_in_each(queries.gather(asking), self.texts.gather(owners)) == 1
