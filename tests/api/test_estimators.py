@@ -16,7 +16,7 @@ import multiprocessing, numpy, unsmudge
 values = numpy.random.default_rng(0).normal(size=(60, 3))
 cleaner = unsmudge.clean(values, model="rvae", settings={"epochs": 1}).cleaner
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    for work in (unsmudge.clean, cleaner.clean, unsmudge.OutlierDetector().fit):
+    for work in (unsmudge.clean, cleaner.clean, unsmudge.OutlierDetector().fit, unsmudge.corrupt):
         try:
             pool.apply_async(work, [values]).get(30)
         except unsmudge.UnsmudgeError as error:
@@ -52,4 +52,4 @@ def test_the_detector_has_the_names_of_a_frame_and_none_of_an_array(people, tmp_
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks workers")
 def test_a_process_forked_after_a_fit_is_told_to_spawn():
     done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True, timeout=120)
-    assert done.stdout.count('get_context("spawn")') == 3, done.stderr
+    assert done.stdout.count('get_context("spawn")') == 4, done.stderr

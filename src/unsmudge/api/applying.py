@@ -11,6 +11,7 @@ from unsmudge.api.loading import load
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import open_images
 from unsmudge.files.tables.opening import open_copy, open_table, parquet_parts
+from unsmudge.models import devices
 from unsmudge.runs.folder import COPY_FILE, MODEL_FILE, holding, read_record
 from unsmudge.runs.origin import Origin
 from unsmudge.runs.run import Run
@@ -26,6 +27,7 @@ def apply(folder: PathLike, data: Any = None) -> Run:
     Returns:
         The new `cleaned`, `findings` and `summary`.
     """
+    devices.claim_process()
     model = Path(folder, MODEL_FILE)
     with holding(Path(folder)):
         return open_run(Path(folder), data).write(

@@ -206,7 +206,6 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             raise UnsmudgeError(str(error).partition("\n")[0]) from None
 
     def _blocks(self, X: Any, **reading: Any) -> Iterator[NumberedRows]:
-        devices.claim_process()
         check_is_fitted(self)
         X = _array_or_table(X)
         if isinstance(self.features_, MatrixFeatures):

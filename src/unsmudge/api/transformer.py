@@ -62,6 +62,8 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         validate_data(self, X, skip_check_array=True)
         result = clean(X, **self.get_params(deep=False))
         self.cleaner_, self._names = result.cleaner, distinct_names(result.run.input.names or [])
+        if all(isinstance(name, str) for name in result.run.input.names or []):  # scikit-learn knows fewer frames
+            self.feature_names_in_ = np.array(result.run.input.names, object)
         return result.cleaned
 
     def transform(self, X: Any) -> Any:

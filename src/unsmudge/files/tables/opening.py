@@ -22,6 +22,7 @@ from unsmudge.files.tables.frames import NumPyTable, PandasTable, PolarsTable
 from unsmudge.files.tables.json_file import JsonFile
 from unsmudge.files.tables.source import ReadOptions, Source
 from unsmudge.files.tables.text_file import TextFile
+from unsmudge.models import devices
 
 STANDARD_INPUT = "-"
 PARQUET = (".parquet", ".pq")
@@ -31,7 +32,7 @@ JSON = (".jsonl", ".ndjson", ".json")
 _DATABASES = (".sqlite", ".duckdb")
 _SIGNATURES = {
     rb"SQLite format 3\0": ".sqlite",
-    rb".{8}DUCK[^ -~]": ".duckdb",
+    rb".{8}DUCK..\0\0": ".duckdb",
     rb"PAR1[^ -~]": ".parquet",
     rb"ARROW1\0|FEA1\0|\xff{4}": ".arrow",
     rb"PK\x03\x04.{26}mimetype": ".ods",
@@ -50,6 +51,7 @@ _SIGNATURES = {
 
 def open_table(data: Any, options: ReadOptions | None = None) -> Source:
     """A path, a database's address, a pandas, Polars or Dask frame, an Arrow table, or a 2-D array."""
+    devices.claim_process()
     if isinstance(data, Source):
         return data
     if isinstance(data, str | os.PathLike):
