@@ -38,3 +38,10 @@ def test_a_result_never_reads_an_input_that_has_changed(shop, by_text, tmp_path,
     for attempt in (lambda: result.cleaned, lambda: result.suggested, lambda: result.write(tmp_path / "out")):
         with pytest.raises(UnsmudgeError, match="has changed"):
             attempt()
+
+
+def test_a_finding_whose_line_is_broken_does_not_pass_for_deleted(shop):
+    findings = shop.folder / "findings.csv"
+    findings.write_text(findings.read_text().replace(",DOTHAN,", ",DOTHAN,,"))
+    with pytest.raises(UnsmudgeError, match=r"findings\.csv, line \d: the row has \d+ fields"):
+        unsmudge.apply(shop.folder)

@@ -53,12 +53,11 @@ def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()
 
 @contextmanager
 def publishing(
-    folder: Path, absorbed: Container[str] = (), tell: Callable[[str], object] | None = None
+    folder: Path, disposable: Container[str] = (), tell: Callable[[str], object] | None = None
 ) -> Iterator[Path]:
     """An empty draft folder, whose files replace those of the last run in `folder` if the block ends well.
 
-    A file that someone has edited since is kept, and `tell` hears where. The edits in `absorbed` files are the
-    caller's to keep.
+    A file that someone has edited since is kept unless it is `disposable`, and `tell` hears where.
     """
     try:
         with _workshop(folder) as workshop:
@@ -67,7 +66,9 @@ def publishing(
             old, new = _written(folder), {name: [_digest(draft / name)] for name in _files(draft, draft)}
             _refuse_strangers(folder, (name for name in new if (folder / name).exists()), old)
             edited = [
-                name for name in old if name not in absorbed and _is_edited(folder, name, old[name], new.get(name, []))
+                name
+                for name in old
+                if name not in disposable and _is_edited(folder, name, old[name], new.get(name, []))
             ]
             keep = next(path for n in count(1) if not (path := folder / f"{EDITED}-{n}").exists())
             with _Moves(workshop / "old") as moves:

@@ -67,7 +67,7 @@ def _lines(source: Source, is_table: bool, from_file: bool) -> pl.DataFrame:
             raise UnsmudgeError(f"{source.label} {problem} column {name!r}. Keep the header as unsmudge wrote it.")
     wanted = [name for name in _READ if name in names and (is_table or name in ("row", "applied"))]
     parts = [pl.DataFrame(schema=dict.fromkeys((*_READ, "place"), pl.String))]
-    for chunk in source.chunks():
+    for chunk in source.placed_chunks():
         numbers = pl.int_range(pl.len()) + chunk.start if chunk.lines is None else pl.lit(pl.Series(chunk.lines))
         place = pl.lit("The findings, item " if chunk.lines is None else f"{source.label}, line ")
         texts = {name: pl.col(str(names.index(name))) for name in wanted}

@@ -93,7 +93,7 @@ class Run:
             run = replace(self, decisions=[*log.standing, *new], remarks=[*self.remarks, *edits.notes])
             progress.report("Saving")
             kept: list[str] = []
-            with publishing(folder, [folders.FINDINGS_FILE], kept.append) as draft:
+            with publishing(folder, folders.OUTPUT_NAMES, kept.append) as draft:
                 run._draft(draft, folder)
                 self.input.confirm()
                 save_model(draft / folders.MODEL_FILE)

@@ -12,6 +12,13 @@ from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import CHANGES, ReadOptions
 from unsmudge.review.session import Session
 
+WITHOUT_A_NETWORK = """
+from unsmudge.cli import main
+from unsmudge.models.masked.model import MaskedVAE
+
+MaskedVAE.fit = lambda *_: None
+main()
+"""
 TOWNS = ["Leeds", "Derby", "Bristol"] * 40
 ODD_TEXTS = ["O'Neill", "'); DROP TABLE orders; --", "C:\\new\\'", "two\r\nlines", "$$ :name \\q %s ?", "Łódź", ""]
 
@@ -164,8 +171,7 @@ def test_bad_options_say_what_would_work(shop):
 @pytest.mark.parametrize("database", ["postgres"], indirect=True)
 def test_no_password_reaches_a_file_or_a_message(shop, tmp_path):
     def command(address):
-        code = "from unsmudge.cli import main; from unsmudge.models.masked.model import MaskedVAE as M; M.fit = lambda *_: None; main()"
-        arguments = [sys.executable, "-c", code, "clean", address, "--table", "orders", "--key", "id"]
+        arguments = [sys.executable, "-c", WITHOUT_A_NETWORK, "clean", address, "--table", "orders", "--key", "id"]
         return subprocess.run(arguments, cwd=tmp_path, capture_output=True)
 
     done, refused = command(shop.address), command(shop.address.replace(":x@", ":y@"))

@@ -28,7 +28,7 @@ def any_columns(rng):
         *(small.cast("int32").cast(kind) for kind in ("date32", "time32[ms]")),
         *(large.cast(pa.timestamp(*kind)) for kind in (["ns"], ["us", "UTC"], ["ns", "-03:00"], ["us", "+05:30"])),
         *(decimals.cast(kind) for kind in (pa.decimal128(5, 2), pa.decimal256(5, 2), pa.decimal256(60, 2))),
-        *(words.cast(kind) for kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary())),
+        *(pa.array(words.to_pylist(), kind) for kind in ("string", "large_string", "string_view", "binary")),
         pa.array([*rng.normal(size=ROWS - 3), np.nan, np.inf, -0.0]),
         pa.array([2**63 - 1, *range(ROWS - 1)], pa.timestamp("us")),
         pa.array(rng.integers(0, 86_400 * 10**9, ROWS), pa.time64("ns")),
@@ -53,7 +53,7 @@ def test_any_arrow_type_comes_back_with_just_the_cells_that_were_changed(
     tmp_path, monkeypatch, changes, rows_of, seed, extension
 ):
     rng, (write, read) = np.random.default_rng(seed), FORMATS[extension]
-    monkeypatch.setattr(source, "CELLS_A_CHUNK", 500)
+    monkeypatch.setattr(source, "CELLS_A_CHUNK", 120)
     write(pa.table(any_columns(rng)), path := tmp_path / f"in.{extension}")
     table, before = open_table(path), read(path)
     text, taken = rows_of(table), np.tile(np.arange(ROWS), (before.num_columns, 1))

@@ -9,7 +9,7 @@ import pytest
 
 from unsmudge import UnsmudgeError
 from unsmudge.files.safe_csv import unguarded, write_safe_csv
-from unsmudge.files.tables import source
+from unsmudge.files.tables import delimited, source
 from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import ReadOptions
 
@@ -43,12 +43,13 @@ VARIANTS = {
 }
 
 
-@pytest.mark.parametrize("cells_a_chunk", [12, 1_000])
+@pytest.mark.parametrize("cells_a_chunk", [3, 1_000])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_variant_reads_alike_and_changes_only_in_the_repaired_cells(
     tmp_path, monkeypatch, variant, cells_a_chunk, changes, rows_of
 ):
     monkeypatch.setattr(source, "CELLS_A_CHUNK", cells_a_chunk)
+    monkeypatch.setattr(delimited, "MOST_FOOTER_ROWS", 2)
     (path := tmp_path / "in.csv").write_bytes(VARIANTS[variant]([HEADER, *ROWS]))
     table = open_table(path)
     assert (table.names, rows_of(table)) == (HEADER, ROWS)

@@ -44,6 +44,8 @@ SURROUNDINGS = {
     "an end of report": ("", "End of report\n"),
     "Ctrl-Z": ("", "\x1a"),
     "comments": ("# Parcels\n# One, two, three, four\n#a,b,c,d\n", "# done\n"),
+    "hundreds of comments": ("# Depot: Leeds, North\n#\n" * 200, ""),
+    "a copyright": ("", "\nCopyright,2024,Parcels\n"),
     "a title with commas": ("Parcels, by town, 2024\n", ""),
     "a title as wide as the table": ("Parcels, by town, by service, 2024\n", ""),
     "settings": ("Depot,Leeds,North\nPrinted,2024-01-05,noon\n\n", ""),
@@ -90,9 +92,16 @@ def test_a_separator_after_each_row_adds_no_column(opened, parcels, rows_of):
     assert rows_of(opened(lines([parcels.names]) + lines(parcels.rows, ",\n"))) == parcels.rows
 
 
-def test_row_names_as_r_writes_them_get_a_column(opened, parcels, rows_of):
+@pytest.mark.parametrize("stops", ["a|b|c|d", "a;b;c;d;e"])
+def test_a_mark_in_every_row_but_the_header_is_no_separator(opened, parcels, rows_of, stops):
+    rows = [[row[0], stops] for row in parcels.rows]
+    assert rows_of(opened(lines([["town", "stops"], *rows]))) == rows
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+def test_row_names_as_r_writes_them_get_a_column(opened, parcels, rows_of, separator):
     rows = [[f"parcel {at}", *row] for at, row in enumerate(parcels.rows)]
-    table = opened(lines([parcels.names, *rows], separator="\t"))
+    table = opened(lines([[f'"{cell}"' for cell in row] for row in [parcels.names, *rows]], separator=separator))
     assert (table.names, rows_of(table)) == (["row name", *parcels.names], rows)
 
 
@@ -147,7 +156,8 @@ def test_a_header_of_two_rows_is_joined(opened, parcels, rows_of, header, names,
 
 
 def test_a_header_that_recurs_is_no_data_and_changes_the_fingerprint(opened, written, parcels, rows_of):
-    text = lines([parcels.names, *parcels.rows[:30], ["South", *parcels.names[1:]], ["# more"], *parcels.rows[30:]])
+    between = [["Part two"], [], ["South", *parcels.names[1:]], ["# more"], ["# One", " two", " three", " four"]]
+    text = lines([parcels.names, *parcels.rows[:30], *between, *parcels.rows[30:]])
     table = opened(text)
     assert rows_of(table) == parcels.rows and "first on line 32" in table.notes[0]
     assert written(table, (30, 3, "1")) == text.replace(",130\n", ",1\n")
@@ -157,7 +167,8 @@ def test_a_header_that_recurs_is_no_data_and_changes_the_fingerprint(opened, wri
 def test_a_first_line_like_data_gets_a_note_and_years_do_not(opened, parcels, rows_of):
     table = opened(lines(parcels.rows))
     assert "--header-line 0" in table.notes[0] and rows_of(table) == parcels.rows[1:]
-    assert not opened(lines([["town", "service", "2023", "2024"], *parcels.rows])).notes
+    years = [["zip", "2022", "2023", "2024"], *([row[3], row[2], row[2], row[3]] for row in parcels.rows)]
+    assert not opened(lines(years)).notes
 
 
 @pytest.mark.parametrize("given", ["two", "2-1", "0-1", -1])
@@ -196,7 +207,7 @@ def test_a_backslash_before_a_letter_is_never_an_escape(opened, written, rows_of
 @pytest.mark.parametrize("seed", range(60))
 def test_any_dialect_reads_as_it_was_written_and_changes_only_where_asked(opened, written, rows_of, monkeypatch, seed):
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(source, "CELLS_A_CHUNK", int(rng.choice([40, 10_000])))
+    monkeypatch.setattr(source, "CELLS_A_CHUNK", int(rng.choice([10, 10_000])))
     dialect = {"delimiter": rng.choice(list(",;\t|")), "lineterminator": rng.choice(["\n", "\r\n"])}
     dialect["quoting"] = int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
     if rng.random() < 0.3:

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, unquote
 
-_ADDRESS = re.compile(r"[A-Za-z][\w+]+:(//|/[^/]*@)")
+_ADDRESS = re.compile(r"[A-Za-z][\w+]+:(//|/[^/]*@)|postgres[\w+]*:/")
 """With one slash, it has been through a `Path`."""
 _AS_PARAMETER = re.compile(r"(?<=[?&])(?:ssl)?password=([^&]*)&?|\s*\bpassword\s*=\s*('[^']*'|\S*)", re.I)
 _AFTER_USER = re.compile(r"^([\w+]+:/+[^:/]*):(?!\d+/[^@]*\?)(.*)@", re.S)

@@ -100,7 +100,7 @@ class Sqlite(Connection):
         return schema, self._batches(self._run(f"SELECT * FROM {source} {order}"), schema)
 
     def _batches(self, cursor: Any, schema: Any) -> Iterator[Any]:
-        while rows := cursor.fetchmany(CELLS_A_CHUNK // 4 // len(schema) + 1):
+        while rows := cursor.fetchmany(CELLS_A_CHUNK // 2 // len(schema) + 1):
             columns = [
                 [value if isinstance(value, bytes | None) else str(value) for value in column]
                 if field.metadata

@@ -48,7 +48,7 @@ class DatabaseTable(Batches):
 
     def batches(self) -> Iterator[Any]:
         with damage_named(self.copy, "a Parquet"), pyarrow.parquet.ParquetFile(self.copy, pre_buffer=False) as file:
-            for batch in file.iter_batches(self.rows_a_chunk):
+            for batch in file.iter_batches(self.rows_a_chunk, use_threads=False):
                 yield pyarrow.Table.from_arrays(batch.columns, schema=self.schema)
 
     def chunks(self) -> Iterator[Chunk]:

@@ -44,7 +44,7 @@ class ArrowFile(ArrowTable):
             table.validate(full=True)
         super().__init__(table)
         self.label, self.paths, self.extension, self.details = label, [path], path.suffix, {"format": "Arrow"}
-        self._is_packed = path.stat().st_size < table.nbytes
+        self._is_packed = path.stat().st_size < table.get_total_buffer_size()
 
     def patched(self, changes: pl.DataFrame) -> pl.DataFrame:
         return _frame(super().patched(changes))
@@ -106,6 +106,7 @@ class Batches(Source):
         for batch in self.batches():
             yield start, batch
             start += len(batch)
+            pyarrow.default_memory_pool().release_unused()  # or it would sit idle while a network trains
 
 
 def empty_table(schema: Any) -> Any:

@@ -52,5 +52,5 @@ def with_texts(column: Any, rows: np.ndarray, texts: pl.Series) -> Any:
     places = np.arange(len(column))
     places[rows] = len(column) + np.arange(len(rows))
     if types.is_string_view(kind):  # which Arrow can't gather from
-        return both.cast(pyarrow.large_string()).take(places).cast(kind)
+        return pyarrow.chunked_array([both.cast(pyarrow.large_string()).take(places).to_pylist()], kind)
     return both.take(places)

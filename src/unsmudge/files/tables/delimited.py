@@ -15,7 +15,7 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.dialect import find_dialect
 from unsmudge.files.tables.grid import MOST_FOOTER_ROWS, Grid, Survey
 from unsmudge.files.tables.layout import ROWS_TO_INSPECT, Row, find_header
-from unsmudge.files.tables.records import END_MARK, Lines, Record
+from unsmudge.files.tables.records import END_MARKS, Lines, Record
 from unsmudge.files.tables.source import LONGEST_CELL, Chunk, ReadOptions, by_row, text_frame
 from unsmudge.files.tables.text_file import BYTE_ORDER_MARK, TextFile
 
@@ -41,6 +41,9 @@ class DelimitedFile(Grid):
             lines = Lines(file.label, text)
             announced = re.fullmatch(r'"?sep=(.)"?\s*', "".join(lines.hold(1)))
             lines.pass_over(max(given[0] - 1 if given else 0, bool(announced)))
+            # However many comments there are, only the last can be the header.
+            while not given and re.fullmatch(r"#([#\s].*)?\s+#.*\s*", "".join(lines.hold(2)[:2])):
+                lines.pass_over(1)
             first = lines.hold(ROWS_TO_INSPECT)[:]
             self.dialect = find_dialect(first, options.separator or (announced[1] if announced else None))
             self._length = mode(self.dialect.lengths(first))
@@ -68,9 +71,8 @@ class DelimitedFile(Grid):
             self.expected_rows = file.path.stat().st_size * len(first) // len("".join(first).encode(file.encoding))
         lengths = Counter(len(row.cells) for row in body)
         self._usual_lengths = {length for length, rows in lengths.items() if rows >= max(len(body) / 20, 3)}
-        self._has_comments = 10 * sum(
-            row.cells[0].startswith("#") for row in body if self.profile.is_data(row.cells)
-        ) <= len(body)
+        hashed = [row for row in body if row.cells[0].startswith("#") and self.profile.is_data(row.cells)]
+        self._has_comments = 10 * len(hashed) <= len(body)
         self._require_fit(body)
 
     def chunks(self) -> Iterator[Chunk]:
@@ -102,7 +104,7 @@ class DelimitedFile(Grid):
                 taken: list[str] = []
                 next(dialect.reader(taken.append(one) or one for one in lines))  # type: ignore[func-returns-value]
                 record, passed = "".join(taken), line - 1 + len(taken)
-                start, end = int(line == 1 and record[0] == BYTE_ORDER_MARK), len(record.rstrip("\r\n" + END_MARK))
+                start, end = int(line == 1 and record[0] == BYTE_ORDER_MARK), len(record.rstrip("\r\n" + END_MARKS))
                 yield record[:start] + dialect.replace_fields(record[start:end], texts, bare) + record[end:]
             yield from lines
 
@@ -113,8 +115,10 @@ class DelimitedFile(Grid):
         if text.width > 1:
             kept = _are_filled(text)
         kept[list(block.misfits)] = True
-        aside = self._are_repeated_headers(text).copy()
+        aside = self._are_repeated_headers(text) & kept
         aside[block.comments] = True
+        if self._has_comments and text.width > 1:  # with just as many commas as a row has
+            aside |= (text["0"].str.starts_with("# ") & text["1"].str.starts_with(" ")).fill_null(False).to_numpy()
         end = self._footer_start(text, lines, block.ragged) if is_last else len(text)
         kept &= ~aside
         kept[end:] = False

@@ -134,8 +134,11 @@ def _separator(lines: list[str]) -> str:
     import clevercsv
 
     text = "".join(lines)[:SNIFFED_CHARACTERS].replace("\0", "")
-    found = clevercsv.Sniffer().sniff(text[: text.rfind("\n") + 1] or text, delimiters=SEPARATORS)
-    separator = (found and found.delimiter) or max(SEPARATORS, key=text.count)
+    candidates = [one for one in SEPARATORS if not _is_only_below_the_header(one, lines)]
+    if re.fullmatch(r'"[^"]*"( "[^"]*")+\s*', "".join(lines[:1])):  # as R writes a table
+        candidates = [" "]
+    found = clevercsv.Sniffer().sniff(text[: text.rfind("\n") + 1] or text, delimiters=candidates)
+    separator = (found and found.delimiter) or max(candidates, key=text.count)
     lengths = Dialect(separator).lengths(lines)
     # One column of decimal commas splits in two on every line but the header's.
     is_decimal = (
@@ -145,3 +148,10 @@ def _separator(lines: list[str]) -> str:
         return separator
     # A table of one column gets a separator that cuts none of its values.
     return "," if max(Dialect(",").lengths(lines[1:])) == 1 else ";"
+
+
+def _is_only_below_the_header(mark: str, lines: list[str]) -> bool:
+    """Whether it first occurs where another separator is already cutting a table, so that it is part of the values."""
+    first = next((at for at, line in enumerate(lines) if mark in line), 0)
+    others = [Dialect(one) for one in SEPARATORS if first and all(one in line for line in lines[first - 1 : first + 5])]
+    return any(one.lengths([lines[first - 1]])[0] >= mode(one.lengths(lines[first:])) > 1 for one in others)

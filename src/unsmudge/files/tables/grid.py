@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from unsmudge.files.input import fingerprint_of
-from unsmudge.files.tables.layout import Header, Profile
+from unsmudge.files.tables.layout import MOST_TITLE_ROWS, Header, Profile
 from unsmudge.files.tables.source import Source
 from unsmudge.files.tables.text_file import BYTE_ORDER_MARK
 
 MOST_FOOTER_ROWS = 100
+_COMPARED_NAMES = 20
 
 
 @dataclass
@@ -75,7 +76,7 @@ class Grid(Source):
         repeated = pl.repeat(False, pl.len())
         for row in self.header.rows if text.width > 1 and not self.header.is_like_data else ():
             shift = text.width - len(row.cells) if self.details.get("row_names") else 0
-            names = {str(at + shift): row.cells[at] for at in row.filled if at < text.width}
+            names = {str(at + shift): row.cells[at] for at in row.filled[:_COMPARED_NAMES] if at < text.width}
             same = {
                 at: pl.col(at).eq_missing(name) | pl.col(at).eq_missing(BYTE_ORDER_MARK + name)
                 for at, name in names.items()
@@ -84,7 +85,14 @@ class Grid(Source):
             worded = [same[at] for at, name in names.items() if any(map(str.isalpha, name))]
             is_sure = pl.any_horizontal(worded) if worded else repeated.shift(fill_value=False)
             repeated |= is_sure & (2 * pl.sum_horizontal(0, *same.values()) > len(same))
-        return text.select(repeated).to_series().to_numpy()
+        found = text.select(repeated).to_series().to_numpy().copy()
+        if found.any():  # nor are the footnotes and the title above it data
+            is_sparse = (
+                text.select(pl.sum_horizontal(pl.all().is_not_null()) <= (text.width > 2)).to_series().to_numpy()
+            )
+            for _ in range(MOST_TITLE_ROWS):
+                found[:-1] |= found[1:] & is_sparse[:-1]
+        return found
 
     def _footer_start(self, text: pl.DataFrame, lines: np.ndarray, ragged: Mapping[int, Sequence[str]]) -> int:
         """In the last rows of the file, blank ones included. `ragged` has the cells of those with too few or many."""

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import median, mode
-from typing import NamedTuple
 
 from unsmudge.columns.missing import MARKERS
 from unsmudge.errors import UnsmudgeError
@@ -19,7 +19,8 @@ _FIGURE = re.compile(r"\s*[-+(]?[$€£¥]?\s?\.?\d[\d.,:/\sTZ+-]*([eE][-+]?\d+)
 _REMARK = re.compile(r"\s*([#*†©(]|--|//|[^\W\d][\w .]{0,30}:(\s|$))")
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
     line: int
     cells: Sequence[str]
     """As many as a text file gives it, with "" for an empty one."""
@@ -27,7 +28,7 @@ class Row(NamedTuple):
     merges: Sequence[range] = ()
     """The columns of each merged cell that starts in it."""
 
-    @property
+    @cached_property
     def filled(self) -> list[int]:
         return [at for at, cell in enumerate(self.cells) if _is_filled(cell)]
 
@@ -37,7 +38,7 @@ class Profile:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.usual_fill = median([len(row.filled) for row in rows])
-        full = [tuple(row.cells) for row in rows if self.is_full(row.cells)]
+        full = [tuple(row.cells) for row in rows if self.is_full(len(row.filled))]
         body = full[min(MOST_HEADER_ROWS, len(full) // 2) :]
         self.usual_length = mode(map(len, body))
         # Each row counts once, so that a header that recurs doesn't pass for common values.
@@ -46,17 +47,17 @@ class Profile:
             Counter(cells[at] for cells in distinct if at < len(cells) and _says_something(cells[at]))
             for at in range(max(map(len, body)))
         ]
-        self.figures = {at for at, counts in enumerate(self.counts) if _share(counts, _is_figure) >= 0.7}
+        self.figures = {at for at, counts in enumerate(self.counts) if _holds_figures(counts)}
         self.categories = {at for at, counts in enumerate(self.counts) if 0 < 3 * len(counts) <= counts.total()}
 
-    def is_full(self, cells: Sequence[str]) -> bool:
-        return sum(map(_is_filled, cells)) > self.usual_fill / 2
+    def is_full(self, filled: int) -> bool:
+        return filled > self.usual_fill / 2
 
     def is_data(self, cells: Sequence[str]) -> bool:
         """Whether most of what can be checked in it is what the columns hold."""
-        figures = [cell for at, cell in enumerate(cells) if at in self.figures and _says_something(cell)]
-        if figures:
-            return not _are_periods(figures) and 2 * sum(map(_is_figure, figures)) > len(figures)
+        if checked := [cell for at, cell in enumerate(cells) if at in self.figures and _says_something(cell)]:
+            figures = list(filter(_is_figure, checked))
+            return 2 * len(figures) > len(checked) and not _are_periods(figures)
         return 2 * sum(self._is_common(at, cell) for at, cell in enumerate(cells)) > len(cells)
 
     def is_names(self, cells: Sequence[str]) -> bool:
@@ -82,17 +83,21 @@ class Profile:
             if at is None:
                 continue
             first, counts = cells[at], self.counts[at] if at < len(self.counts) else Counter()
-            is_remark = bool(_REMARK.match(first)) and _share(counts, _REMARK.match) < 0.1
-            is_ragged = len(cells) < self.usual_length
             if counts[first] > 1 or (at in self.figures and _is_figure(first)):
                 break
-            if self.is_full(cells) and not (is_remark or _is_prose(cells)):
-                break
-            if self.is_data(cells) and not is_ragged and not is_remark:
+            is_remark = (
+                bool(_REMARK.match(first)) and 10 * sum(map(bool, map(_REMARK.match, counts))) <= len(counts) + 9
+            )
+            is_ragged = len(cells) != self.usual_length
+            after_blank = index > 0 and not "".join(rows[index - 1]).strip()
+            is_text = is_remark or _is_prose(cells) or (is_ragged and after_blank)
+            if (self.is_full(sum(map(_is_filled, cells))) and not is_text) or (
+                self.is_data(cells) and not (is_remark or _is_prose(cells))
+            ):
                 break
             is_sentence = len(first.split()) > 2 + max((len(value.split()) for value in counts), default=0)
-            after_blank = index > 0 and not "".join(rows[index - 1]).strip()
-            if is_remark or is_sentence or after_blank or (is_ragged and len(cells) == 1 and " " in first):
+            is_alone = is_ragged and len(cells) == 1 and (" " in first or first in ("END", "EOF"))
+            if is_remark or is_sentence or after_blank or is_alone:
                 start = index
         return start
 
@@ -142,12 +147,14 @@ def find_header(label: str, rows: Sequence[Row], given: tuple[int, int] | None) 
     else:
         chosen = _with_neighbours(rows, _first_row_of_names(rows, profile), profile)
     names = list(chosen[0].cells) if len(chosen) == 1 else _joined(chosen)
-    return Header(chosen, names, profile.is_data(chosen[0].cells)), profile
+    top = chosen[0].cells
+    is_usual = not profile.is_names(top) and 10 * sum(row.cells == top for row in rows) > len(rows) + 10
+    return Header(chosen, names, is_usual or profile.is_data(top)), profile
 
 
 def _first_row_of_names(rows: Sequence[Row], profile: Profile) -> int:
     """Titles fill few cells. One that fills many, by its commas, gives way to a row of names below it."""
-    full = [at for at, row in enumerate(rows) if profile.is_full(row.cells)]
+    full = [at for at, row in enumerate(rows) if profile.is_full(len(row.filled))]
     for passed, at in enumerate(full[1:MOST_TITLE_ROWS], start=1):
         row, titles = rows[at], [rows[before] for before in full[:passed]]
         if _is_comment(row.cells) and not profile.is_names(row.cells[1:]):
@@ -155,13 +162,15 @@ def _first_row_of_names(rows: Sequence[Row], profile: Profile) -> int:
         set_apart = row.line > rows[at - 1].last_line + 1
         are_remarks = [_is_comment(title.cells) or _is_prose(title.cells) for title in titles]
         are_odd = [
-            len(title.cells) != len(row.cells) or (set_apart and len(title.filled) < len(row.filled))
+            len(title.cells) != len(row.cells)
+            or (_is_comment(title.cells) and _is_prose(title.cells))
+            or (set_apart and len(title.filled) < len(row.filled))
             for title in titles
         ]
         has_the_length = len(row.cells) == profile.usual_length and not _is_comment(row.cells)
-        if has_the_length and profile.is_names(row.cells) and all(map(max, are_remarks, are_odd)):
+        if has_the_length and all(map(max, are_remarks, are_odd)) and profile.is_names(row.cells):
             return at
-        if has_the_length and not profile.is_data(row.cells) and all(map(min, are_remarks, are_odd)):
+        if has_the_length and all(map(min, are_remarks, are_odd)) and not profile.is_data(row.cells):
             return at
     # A header can leave most columns unnamed, as that of an index and one column does.
     first, above = rows[full[0]], rows[max(full[0] - 1, 0)]
@@ -260,5 +269,7 @@ def _are_periods(figures: Sequence[str]) -> bool:
     return (len(figures) > 1 and dated and in_order) or (len(figures) > 2 and counted)
 
 
-def _share(counts: Counter[str], matches: Callable[[str], object]) -> float:
-    return sum(count for value, count in counts.items() if matches(value)) / max(counts.total(), 1)
+def _holds_figures(counts: Counter[str]) -> bool:
+    """Most of its cells do, or most of its values: the words may be one name, from a header that recurs."""
+    figures = [count for value, count in counts.items() if _is_figure(value)]
+    return bool(figures) and (sum(figures) >= 0.7 * counts.total() or len(figures) >= 0.8 * len(counts))

@@ -11,8 +11,8 @@ from unsmudge.files.tables.dialect import Dialect
 from unsmudge.files.tables.source import LONGEST_CELL
 from unsmudge.files.tables.text_file import BYTE_ORDER_MARK
 
-END_MARK = "\x1a"
-"""Ctrl-Z, with which DOS programs end a file."""
+END_MARKS = "\x1a\0"
+"""DOS programs end a file with Ctrl-Z, and some others fill its last block with NULs."""
 
 
 class Record(NamedTuple):
@@ -33,7 +33,7 @@ class Lines:
     def hold(self, wanted: int) -> list[str]:
         self.held.extend(islice(self._rest, max(wanted - len(self.held), 0)))
         if len(self.held) < wanted and not self.at_end:
-            self.at_end, self.held[-1:] = True, [line.rstrip(END_MARK) for line in self.held[-1:]]
+            self.at_end, self.held[-1:] = True, [line.rstrip(END_MARKS) for line in self.held[-1:]]
         return self.held
 
     def pass_over(self, lines: int) -> None:

@@ -17,7 +17,8 @@ from unsmudge.files.input import Input, file_bytes
 MOST_COLUMNS = 5_000
 LONGEST_CELL = 131_072
 """In characters. It is also the limit of Python's csv module."""
-CELLS_A_CHUNK = 1_500_000
+CELLS_A_CHUNK = 400_000
+"""Judging takes about a kilobyte a cell, so this sets the memory that a large table needs."""
 
 Storage = Literal["text", "integer", "float", "boolean", "moment", "opaque"]
 """How the original stores a column. Only text can hold anything; opaque columns are never read."""
@@ -103,7 +104,9 @@ class Source(Input):
 
     @property
     def rows_a_chunk(self) -> int:
-        return CELLS_A_CHUNK // len(self.names)
+        """Each column of a chunk has a fixed cost, so a very wide table gets up to four times the cells."""
+        rows = CELLS_A_CHUNK // len(self.names)
+        return max(rows, min(4 * rows, 2_000))
 
     @property
     def expected_chunks(self) -> int | None:
@@ -150,6 +153,14 @@ class Source(Input):
         for chunk in self.chunks():
             written = pl.Series([written for written, _ in chunk.misfits.values()], dtype=pl.String)
             yield chunk.text.with_columns(chunk.text["0"].clone().scatter(list(chunk.misfits), written))
+
+    def placed_chunks(self) -> Iterator[Chunk]:
+        """For a list of instructions, none of which may be passed over."""
+        for chunk in self.chunks():
+            for at, (_, why) in chunk.misfits.items():
+                place = f"row {chunk.start + at}" if chunk.lines is None else f"line {chunk.lines[at]}"
+                raise UnsmudgeError(f"{self.label}, {place}: {why}. Mend that line.")
+            yield chunk
 
     def note(self, note: str) -> None:
         if note not in self.notes:

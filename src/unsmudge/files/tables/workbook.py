@@ -25,7 +25,7 @@ from unsmudge.files.tables.xlsx import Area, Package, area, coded, table_width
 _PATCHED = (".xlsx", ".xlsm")
 _WHOLE_SHEET = "1:1048576"
 _DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, NotImplementedError)
-_BAD_XML = (SyntaxError, KeyError, StopIteration, UnicodeError)
+_BAD_XML = (SyntaxError, KeyError, StopIteration, ValueError)
 
 
 class Workbook(Grid):
@@ -202,7 +202,7 @@ class Workbook(Grid):
         try:
             yield
         except (*_DAMAGE, *_BAD_XML) as error:
-            if isinstance(error, OSError) and not reading_only:
+            if isinstance(error, UnsmudgeError) or (isinstance(error, OSError) and not reading_only):
                 raise
             raise UnsmudgeError(
                 f"{self.label} is damaged, encrypted or not a workbook ({str(error)[:100]}). Open it and save it again."
