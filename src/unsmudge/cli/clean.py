@@ -102,7 +102,7 @@ def command(
             decimal=decimal,
             day_order=day_order,
         )
-    print_summary(result, result.run.input.label, folder)  # type: ignore[arg-type]
+    print_summary(result, result.run.input.label, folder)
     if limit is not None and (share := result.summary["share_of_rows"]) > limit:
         typer.echo(f"unsmudge: {share:.2%} of rows have findings, above the limit of {limit:.2%}.", err=True)
         raise typer.Exit(1)

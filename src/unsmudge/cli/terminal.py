@@ -49,7 +49,7 @@ def say(text: str = "") -> None:
     print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
 
 
-def print_summary(result: Result, data: Path, folder: Path) -> None:
+def print_summary(result: Result, data: str | Path, folder: Path) -> None:
     summary, findings = result.summary, result.run.standing.ledger
     for line in _what_was_read(summary, data):
         say(line)
@@ -85,7 +85,7 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _what_was_read(summary: dict[str, Any], data: Path) -> Iterator[str]:
+def _what_was_read(summary: dict[str, Any], data: str | Path) -> Iterator[str]:
     if summary["data"] == "images":
         yield f"{data}: {_count(summary['rows'], 'image')}, {summary['layout']}"
         return

@@ -77,7 +77,7 @@ def _file_entries(path: Path) -> Iterator[tuple[str, Any, Any]]:
     header = [str(name).strip().lower() for name in table.names]
     if not ("label" in header or {"column", "value"} <= {*header}) or not {"row", "file"} & set(header):
         raise UnsmudgeError(f"{path} needs the columns row (or file) and label, but has {', '.join(header)[:60]!r}.")
-    for chunk in table.chunks():
+    for chunk in table.placed_chunks():
         for at, fields in enumerate(chunk.text.iter_rows()):
             line = dict(zip(header, ((field or "").strip() for field in fields), strict=True))
             # A blank label is a line that nobody has got to yet, as in a list of proposals filled in halfway.

@@ -68,6 +68,8 @@ def _between_numbers(old: str, new: str, column: Quantity, form: NumberFormat) -
         unit = re.sub(r"""^\s*(["'])(.*)\1\s*$|^\s*['`=]|[\s,;_]+$""", r"\2", f"{before.before}{before.after}").strip()
         own = f"{after.before}{after.after}".strip()
         if any(same_unit(unit, other) for other in (own, *(() if own else units_named_in(column.name)))):
+            if own and not unit and not re.search(r"[\w%$€£¥]", own):
+                return Change("tidy", "the suggestion has a mark or a space that this text is free of")
             bracketed = after.values[form.decimal] < 0 <= column.low and re.search(r"\(|-\s*$", old)
             return Change("tidy", "the brackets or the dash may not be a minus sign" if bracketed else None)
         respelled = _respelling(unit, own) if unit and len(own) >= LEAST_WORD else None

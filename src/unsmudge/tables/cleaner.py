@@ -99,7 +99,7 @@ class TableCleaner:
         if not self.totals:
             return judgement
         alike = [column.eq_missing(cell).to_numpy() for column, cell in zip(text, self.totals, strict=True)]
-        return judgement.sparing(np.logical_and.reduce(alike))
+        return judgement.sparing(np.logical_and.reduce(alike)[:, None])
 
     def embed(self, source: Source) -> np.ndarray:
         """Each row's latent code."""

@@ -109,10 +109,14 @@ class TableScan:
             known = np.array(self._said.whole_rows, int) - chunk.start
             if (spared := np.isin(np.arange(len(chunk.text)), [*chunk.misfits, *known])).any():
                 corrected = self._corrected.with_columns(pl.col("row") - chunk.start)
-                judgement = judgement.sparing(spared).corrected(
+                judgement = judgement.sparing(spared[:, None]).corrected(
                     corrected.filter(pl.col("row").is_between(0, len(spared) - 1))
                 )
-            yield chunk, text, judgement
+            yield (
+                chunk,
+                text,
+                judgement if chunk.borrowed is None else judgement.sparing(chunk.borrowed[:, self.positions]),
+            )
 
     def _in_the_table(self, cells: pl.DataFrame, chunk: Chunk) -> pl.DataFrame:
         """With rows counted in the whole table, and columns as it has them."""
@@ -135,6 +139,7 @@ class TableScan:
         """One column's judged cells, with all that the policy asks about."""
         rows, position, vocabulary = cells["row"].to_numpy(), self.positions[own], self.cleaner.vocabularies[own]
         value = text.gather(rows) + ""  # a copy, which doesn't keep the whole chunk alive
+        cells = cells.with_columns(pl.when(pl.col("suggestion") != value.fill_null("")).then("suggestion"))
         marker, suggestion = pl.lit(self._markers.get(position), pl.String), pl.col("suggestion")
         found = cells.with_columns(
             column=pl.lit(self.names[position]),

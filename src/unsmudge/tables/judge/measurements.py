@@ -39,6 +39,13 @@ class Suspects(NamedTuple):
         is_number, count, against = (self.measured.get(name, 0) for name in ("is number", "count", "ties against"))
         return np.broadcast_to((is_number > 0) & (count > np.log(RECURRING)) & (against < 0.3), self.rows.shape)
 
+    @property
+    def customary(self) -> np.ndarray:
+        """Which break their column's format in a way that many of its other values do, as litres among millilitres."""
+        claimed = self.measured.get("claim of format", 0) + self.measured.get("claim of unreadable", 0) > 0
+        alike = np.exp(self.measured.get("same outline", -np.inf) + self.measured.get("cells", 0))
+        return np.broadcast_to(claimed & (alike > 2 * RECURRING), self.rows.shape)
+
     def matrix(self, names: list[str]) -> np.ndarray:
         matrix = np.zeros((len(names), len(self.rows)), np.float32)
         for line, name in zip(matrix, names, strict=True):

@@ -39,9 +39,14 @@ class Judgement(NamedTuple):
     offers: Sequence[tuple[str, pl.DataFrame]] = ()
 
     def sparing(self, spared: np.ndarray) -> "Judgement":
-        """With nothing against the `spared` rows."""
-        cells = self.cells.filter(~spared[self.cells["row"].to_numpy()])
-        return Judgement(cells, self.probability * ~spared[:, None], self.row_score * ~spared, self.offers)
+        """With nothing against the `spared` cells. One column of that mask stands for whole rows."""
+        spared = np.broadcast_to(spared, self.probability.shape)
+
+        def rest(cells: pl.DataFrame) -> pl.DataFrame:
+            return cells.filter(~spared[cells["row"], cells["position"]])
+
+        offers = [(rule, rest(cells)) for rule, cells in self.offers]
+        return Judgement(rest(self.cells), self.probability * ~spared, self.row_score * ~spared.all(1), offers)
 
     def corrected(self, cells: pl.DataFrame) -> "Judgement":
         """With a finding for each of `cells`, which a person has given its right `text`."""
@@ -81,6 +86,7 @@ class Weighing:
                 # Noise seldom hits one number again and again. In a large table, a column's true tail does.
                 rows = some.rows[some.recurring & (some.position not in judge.corrected)]
                 most[rows, some.position] = prior[rows, some.position]
+                most[some.rows[some.customary & (some.position not in judge.corrected)], some.position] = EXCUSED
                 yield some
 
         look, probability, right = judge.look(noting()), prior.clip(max=LEAST_DOUBT) / 4, np.zeros(prior.shape)
