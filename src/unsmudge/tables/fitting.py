@@ -18,6 +18,7 @@ from unsmudge.tables.cleaner import SOURCES, TableCleaner
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.limits import Limits
 from unsmudge.tables.hearing import Hearing
+from unsmudge.tables.judge.adaptation import ANCHOR_ROWS
 from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.weighing import Weighing
 from unsmudge.tables.options import TableOptions, positions_of, require
@@ -50,10 +51,10 @@ def fit(source: Source, options: TableOptions, settings: Any, said: Said, seed: 
         lesson.checked,
     )
     if len(checked):
-        rows, places = np.unique(checked["row"], return_inverse=True)
+        rows = np.union1d(checked["row"], lesson.searching.permutation(lesson.rows.count)[:ANCHOR_ROWS])
         judge = replace(judge, corrected=checked.filter("wrong")["position"].unique().sort().to_list())
         suspects = cleaner.weighing([text.gather(rows) for text in lesson.rows.text]).suspects(judge.corrected)
-        judge = judge.adapted(suspects, checked.with_columns(row=places))
+        judge = judge.adapted(suspects, checked.with_columns(row=np.searchsorted(rows, checked["row"])))
     return replace(cleaner, learned=judge)
 
 

@@ -148,3 +148,13 @@ def test_another_kind_of_workbook_is_written_as_xlsx_with_all_its_sheets(tmp_pat
     after = written(table, (1, 1, "=Hull"))
     assert [cell.value for cell in after[4]] == [None, "=Hull", datetime(2024, 1, 2)] and after["B4"].data_type == "s"
     assert (after.parent["Cover"]["B2"].value, after["C6"].value) == ("Parcels", 1.5)
+
+
+def test_a_blank_under_a_merge_is_no_finding(tmp_path, by_text):
+    book = openpyxl.Workbook()
+    for row in [("zone", "depot"), *((f"zone {n // 20}", f"depot {n // 20}") for n in range(200))]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B5")
+    book.active["B30"] = None
+    book.save(tmp_path / "depots.xlsx")
+    assert by_text(tmp_path / "depots.xlsx", rules="zone -> depot").findings["line"].to_list() == [30]

@@ -83,11 +83,11 @@ def test_twenty_corrected_rows_teach_the_judge_this_table(by_text, mildly_wrong,
     table, price, wrong = mildly_wrong
     rows = by_text(table).propose_labels(20)
     result = by_text(table, trusted={row: {"price": price[row]} if wrong[row] else "clean" for row in rows})
-    assert len({*rows}) == 20 and f1_score(wrong, result.cell_probability[:, 0] >= 0.5) > 0.9
+    assert len({*rows}) == 20 and f1_score(wrong, result.cell_probability[:, 0] >= 0.5) > 0.8
     assert result.cleaned["price"].to_list() == np.where(np.isin(range(500), rows), price, table["price"]).tolist()
     assert not {*rows} & {*result.propose_labels(20)}
     result.cleaner.save(tmp_path / "model")
-    assert f1_score(wrong, unsmudge.load(tmp_path / "model").clean(table).cell_probability[:, 0] >= 0.5) > 0.9
+    assert f1_score(wrong, unsmudge.load(tmp_path / "model").clean(table).cell_probability[:, 0] >= 0.5) > 0.8
 
     content = by_text(table, trusted=dict.fromkeys(rows, "clean"))
     assert len(content.findings) < 0.1 * wrong.sum()

@@ -12,6 +12,8 @@ from scipy.special import expit
 IN_THE_TABLE = (0.6, 2.0, 1.0)
 IN_A_COLUMN = (1.0, 2.0, 1.0)
 SUREST, HEED = 7.0, 0.5
+ANCHOR_ROWS, ANCHORS = 100, 6.0
+"""That many unchecked rows, as the judge sees them, count as this many checked ones."""
 TELLING = {
     *("deviations", "deviations in logarithms", "widest gap", "relative distance", "share beyond", "above", "count"),
     *("same shape", "new triples", "word suspicion", "near value is commoner", "ties against", "ties for"),
@@ -33,17 +35,23 @@ def described(hidden: np.ndarray, telling: np.ndarray, log_odds: np.ndarray) -> 
 def learn(
     features: np.ndarray, log_odds: np.ndarray, positions: np.ndarray, wrong: np.ndarray, columns: int
 ) -> np.ndarray:
-    """(columns, features): what to add to the log odds of each column's cells."""
+    """(columns, features): what to add to the log odds of each column's cells.
+
+    `wrong` is NaN for the cells of `ANCHOR_ROWS` unchecked rows. People mostly correct what is wrong, so without
+    those, three corrections in a column would say that all of it is.
+    """
+    counts_as = np.where(np.isnan(wrong), ANCHORS / ANCHOR_ROWS, 1)
+    wrong = np.where(np.isnan(wrong), expit(log_odds), wrong)
     table, column = (np.repeat(scales, [features.shape[1] - 2, 1, 1]) for scales in (IN_THE_TABLE, IN_A_COLUMN))
     checked, slots = np.unique(positions, return_inverse=True)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(len(checked) + 1, -1)
         adapted = log_odds + (features * (weights[-1] * table + weights[slots] * column)).sum(1)
-        pulls, gradient = features * (expit(adapted) - wrong)[:, None], weights.copy()
+        pulls, gradient = features * (counts_as * (expit(adapted) - wrong))[:, None], weights.copy()
         np.add.at(gradient, slots, pulls * column)
         gradient[-1] += pulls.sum(0) * table
-        return float((np.logaddexp(0, adapted) - wrong * adapted).sum() + flat @ flat / 2), gradient.ravel()
+        return float(counts_as @ (np.logaddexp(0, adapted) - wrong * adapted) + flat @ flat / 2), gradient.ravel()
 
     start = np.zeros((len(checked) + 1) * features.shape[1])
     weights = minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(len(checked) + 1, -1)

@@ -111,10 +111,16 @@ class LearnedJudge:
         """To the `checked` cells, which have a `row` and `position` among the `suspects`, and are `wrong` or not."""
         look = self.look(suspects)
         known = pl.DataFrame({"row": look.rows, "position": look.positions}).with_row_index()
-        known = known.join(checked, ["row", "position"], maintain_order="left")
+        known = known.join(checked, ["row", "position"], "left", maintain_order="left")
+        known = known.filter(pl.col("wrong").is_not_null() | ~pl.col("row").is_in(checked["row"].implode()))
         at = known["index"].to_numpy()
         features = adaptation.described(look.hidden[at], look.telling[at], look.log_odds[at, 0])
-        taught = features, adaptation.tempered(look.log_odds[at, 0]), look.positions[at], known["wrong"].to_numpy()
+        taught = (
+            features,
+            adaptation.tempered(look.log_odds[at, 0]),
+            look.positions[at],
+            known["wrong"].cast(pl.Float64).to_numpy(),
+        )
         return replace(self, added=adaptation.learn(*taught, len(self.counts)))
 
 

@@ -46,6 +46,14 @@ class Suspects(NamedTuple):
         alike = np.exp(self.measured.get("same outline", -np.inf) + self.measured.get("cells", 0))
         return np.broadcast_to(claimed & (alike > 2 * RECURRING), self.rows.shape)
 
+    @property
+    def cut_off(self) -> np.ndarray:
+        """Which the network doubts, and a gap as wide as all the rest parts from a column that has no long tail."""
+        tail, gap, doubt, spike = (
+            self.measured.get(name, 0) for name in ("tail", "widest gap", "network's chance", "commonest number")
+        )
+        return np.broadcast_to((tail < 1.5) & (gap > np.log(4)) & (doubt > 0.9) & (spike < 0.3), self.rows.shape)
+
     def matrix(self, names: list[str]) -> np.ndarray:
         matrix = np.zeros((len(names), len(self.rows)), np.float32)
         for line, name in zip(matrix, names, strict=True):

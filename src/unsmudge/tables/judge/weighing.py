@@ -24,7 +24,7 @@ VOUCHED = 0.05
 """A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
 PLAIN = 0.95
 LONE = 0.6
-"""The least probability of a cell that evidence makes a claim against, in a column with few such."""
+"""The least probability of a cell that is cut off from its column, or is one of few there with a claim against it."""
 _KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
     ["rule", NEW_VALUE]
 )
@@ -80,6 +80,7 @@ class Weighing:
     def _judged(self, judge: LearnedJudge) -> tuple[np.ndarray, np.ndarray]:
         """The chance that each cell is wrong, and that it is wrong and its suggestion right."""
         prior, most = self.prior, np.full(self.rows.shape, 1 - 1e-9)
+        lone = self.claimed & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
 
         def noting() -> Iterator[Suspects]:
             for some in self.suspects(judge.corrected):
@@ -87,6 +88,7 @@ class Weighing:
                 rows = some.rows[some.recurring & (some.position not in judge.corrected)]
                 most[rows, some.position] = prior[rows, some.position]
                 most[some.rows[some.customary & (some.position not in judge.corrected)], some.position] = EXCUSED
+                lone[some.rows[some.cut_off], some.position] = True
                 yield some
 
         look, probability, right = judge.look(noting()), prior.clip(max=LEAST_DOUBT) / 4, np.zeros(prior.shape)
@@ -97,7 +99,6 @@ class Weighing:
         deference[judge.corrected] = 0
         probability += deference * (prior - probability)
         # Real tables hold such lone faults too, so the judge has learned to pass them. Their owners want to know.
-        lone = self.claimed & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
         probability = np.maximum(probability, LONE * lone)
         for position, valid in self.claims.valid.items():
             probability[valid, position] = 0
