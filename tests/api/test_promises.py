@@ -82,7 +82,7 @@ def test_a_rows_result_does_not_depend_on_company_chunks_or_saving(orders, clean
     cleaned_orders.cleaner.save(tmp_path / "model.safetensors")
     loaded = unsmudge.load(tmp_path / "model.safetensors")
     assert loaded.clean(orders[0]).findings.equals(cleaned_orders.findings)
-    monkeypatch.setattr(source, "CELLS_A_CHUNK", 14 * 97)
+    monkeypatch.setattr(source, "CELLS_A_CHUNK", 14 * 24)
     for rows in (np.random.default_rng(0).permutation(2_000)[:300], cleaned_orders.findings["row"][:1].to_numpy()):
         result = loaded.clean(orders[0][rows])
         assert result.cleaned.equals(cleaned_orders.cleaned[rows])

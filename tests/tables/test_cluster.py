@@ -11,7 +11,7 @@ from unsmudge.tables import drivers
 
 
 def test_a_cluster_gives_one_process_findings_even_if_a_worker_dies(orders, cleaned_orders, monkeypatch):
-    monkeypatch.setattr(source, "CELLS_A_CHUNK", 14 * 150)
+    monkeypatch.setattr(source, "CELLS_A_CHUNK", 14 * 38)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as workers:
         killed = []
 

@@ -109,9 +109,9 @@ class TableScan:
             known = np.array(self._said.whole_rows, int) - chunk.start
             if (spared := np.isin(np.arange(len(chunk.text)), [*chunk.misfits, *known])).any():
                 corrected = self._corrected.with_columns(pl.col("row") - chunk.start)
-                judgement = judgement.sparing(spared[:, None]).corrected(
-                    corrected.filter(pl.col("row").is_between(0, len(spared) - 1))
-                )
+                # The row's score stays the model's own, so that labels don't flatter a ranking.
+                judgement = judgement.sparing(spared[:, None])._replace(row_score=judgement.row_score)
+                judgement = judgement.corrected(corrected.filter(pl.col("row").is_between(0, len(spared) - 1)))
             yield (
                 chunk,
                 text,

@@ -121,7 +121,7 @@ def test_clsvae_nodc_lacks_just_the_distance_correlation():
     sizes, losses = {"hidden": (4,), "clean_size": 2, "dirty_size": 1, "beta": 3, "warm_up_epochs": 0, "epochs": 1}, []
     for model in (models.ImageCLSVAE(**sizes, correlation_penalty=5), models.ImageCLSVAENoDC(**sizes)):
         weights = model.new_weights(BINARY, np.random.default_rng(1))
-        batch = clsvae.ImageBatch(ROWS, *np.eye(4)[:2], np.zeros((4, 4)), 1.0, ETA, model.correlation_penalty)
+        batch = clsvae.Batch(ROWS, *np.eye(4)[:2], np.zeros((4, 4)), 1.0, ETA, model.correlation_penalty)
         losses.append(float(jax.jit(partial(model.loss, BINARY))(weights, batch)[0]))
     codes = [
         np.array([network(weights, name, row)[:size] for row in ROWS]) for name, size in (("clean", 2), ("dirty", 1))

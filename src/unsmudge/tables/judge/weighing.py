@@ -54,8 +54,7 @@ class Judgement(NamedTuple):
         said = {"cause": pl.lit("correction"), "why": pl.lit("your correction"), "probability": 1.0, "confidence": 1.0}
         found = cells.with_columns(suggestion=pl.col("text").fill_null(""), **flags, **said)  # type: ignore[arg-type]
         probability = np.maximum(self.probability, marked(cells, self.probability.shape))  # type: ignore[arg-type]
-        row_score = self.row_score - np.log(1e-9) * np.bincount(cells["row"], minlength=len(probability))
-        return Judgement(pl.concat([self.cells, found.select(self.cells.columns)]), probability, row_score, self.offers)
+        return self._replace(cells=pl.concat([self.cells, found.select(self.cells.columns)]), probability=probability)
 
 
 @dataclass(frozen=True)
