@@ -94,7 +94,11 @@ def default(data: Path, name: str) -> None:
 
 def unlabelled(data: Path, name: str) -> None:
     clean, damage, _ = load_case(data, name)
-    show(f"{name}, no labels", measure(clean, damage.dirty), *(() if name == "fashion" else (*TARGETS[name], 1e-4)))
+    show(
+        f"{name}, no labels",
+        measure(clean, damage.dirty, "likely"),
+        *(() if name == "fashion" else (*TARGETS[name], 1e-4)),
+    )
 
 
 def translucent(data: Path, name: str) -> None:

@@ -51,7 +51,7 @@ def test_each_finding_names_its_change_and_why_it_is_held_back(mend, usual, stra
         (with_unit(" mL"), ["450 µL", "12 dL", "300 ML", "200"]),
         (with_unit(" Mbps"), ["300 MBps", "100 kbps"]),
         (with_unit(" mA"), ["120 MA", "15 A"]),
-        (with_unit(""), ["12A", "45 CHF", "(30)", "3RD", "120*", "65?", '40"', "7 weeks", "90 oz"]),
+        (with_unit(""), ["12A", "45 CHF", "(30)", "3RD", "120*", "65?", '40"', "7 weeks", "12,", "90 oz"]),
         (["Co", "Ni", "Fe", "Zn"] * 70, ["CO", "Fe*"]),
         (["Polish", "polish", "Wax", "cloth", "brush"] * 50 + ["Turkey"] * 200, ["turkey"]),
         (["Kowalski", "Petrov", "Andersson", "Lindqvist"] * 70, ["Kowalska", "Petrova", "Andersen", "Lindquist"]),

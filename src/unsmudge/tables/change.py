@@ -28,6 +28,7 @@ LEAST_WORD = 4
 """Nearly any shorter run of letters is an abbreviation somewhere."""
 _MEANINGFUL = re.compile(r"[^\w\s.,;:'’\"`()\-–]|(?<![^\W_])[-–](?=\d)|[-–]\s*$")
 _HUMP, _ACRONYM = r"[a-z][A-Z][a-z]", r"\b[A-Z]{2,}\b"
+_ESCAPE = r"&#?\w+;"
 _VOWELS = {*"aeiouy"}
 
 
@@ -65,7 +66,7 @@ def change_between(old: str | None, new: str | None, vocabulary: Vocabulary) -> 
 def _between_numbers(old: str, new: str, column: Quantity, form: NumberFormat) -> Change:
     before, after = take_apart(pl.Series([old, new]))
     if before and after and after.values.get(form.decimal) in before.values.values():
-        unit = re.sub(r"""^\s*(["'])(.*)\1\s*$|^\s*['`=]|[\s,;_]+$""", r"\2", f"{before.before}{before.after}").strip()
+        unit = re.sub(r"""^\s*(["'])(.*)\1\s*$|^\s*['`=]|[\s;_]+$""", r"\2", f"{before.before}{before.after}").strip()
         own = f"{after.before}{after.after}".strip()
         if any(same_unit(unit, other) for other in (own, *(() if own else units_named_in(column.name)))):
             if own and not unit and not re.search(r"[\w%$€£¥]", own):
@@ -142,6 +143,8 @@ def _unsound(old: str, plain: str, new: str, vocabulary: Vocabulary) -> str | No
     added = Counter(_MEANINGFUL.findall(new)) - Counter(_MEANINGFUL.findall(plain))
     if flaws_of(new) - flaws_of(old) or added or (new.rstrip().endswith(".") > plain.rstrip().endswith(".")):
         return "the suggestion has a mark or a space that this text is free of"
+    if len(re.findall(_ESCAPE, old)) > len(re.findall(_ESCAPE, new)):
+        return "the text may be meant as HTML"
     if "indent" in flaws_of(old) - flaws_of(new) and "indent" in vocabulary.habits:
         return "in this column an indent may show a level"
     letters = [re.findall(r"[^\W\d_]+", text) for text in (plain, new)]

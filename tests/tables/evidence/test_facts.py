@@ -22,11 +22,14 @@ def test_an_email_and_a_phone_number_that_cannot_exist_are_reported(mend):
     assert "no email address" in email["reason"] and "no phone number" in phone["reason"]
 
 
-@pytest.mark.parametrize(
-    ("garbled", "right"), [("MÃ¼nchen", "München"), ("Tom &amp; Co", "Tom & Co"), ('The ""Old"" Inn', 'The "Old" Inn')]
-)
+@pytest.mark.parametrize(("garbled", "right"), [("MÃ¼nchen", "München"), ('The ""Old"" Inn', 'The "Old" Inn')])
 def test_what_a_program_garbled_is_restored_even_if_it_occurs_once(mend, garbled, right):
     assert mend(["Berlin", "Hamburg", "Bremen"] * 20, garbled)[0] == [right]
+
+
+def test_an_escape_is_only_reported_since_the_text_may_be_html(mend):
+    cleaned, (finding,) = mend(["Berlin", "Hamburg", "Bremen"] * 20, "Tom &amp; Co")
+    assert (cleaned, finding["suggestion"]) == (["Tom &amp; Co"], "Tom & Co")
 
 
 def test_an_abbreviation_that_the_column_writes_out_is_reported(mend):

@@ -1,5 +1,6 @@
 """Picks the cells that anything speaks against, and gathers all that was measured about each."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
@@ -42,8 +43,11 @@ class Suspects(NamedTuple):
     @property
     def customary(self) -> np.ndarray:
         """Which break their column's format in a way that many of its other values do, as litres among millilitres."""
-        claimed = self.measured.get("claim of format", 0) + self.measured.get("claim of unreadable", 0) > 0
-        alike = np.exp(self.measured.get("same outline", -np.inf) + self.measured.get("cells", 0))
+        measured = defaultdict(float, self.measured)
+        claimed = (measured["claim of format"] + measured["claim of unreadable"] > 0) & (not measured["moment"])
+        # Long codes among numbers have no one outline, but they have one length.
+        by_length = np.where(np.abs(measured["longer than usual"]) > 3, measured["same length"], -np.inf)
+        alike = np.exp(np.maximum(measured["same outline"], by_length) + measured["cells"])
         return np.broadcast_to(claimed & (alike > 2 * RECURRING), self.rows.shape)
 
     @property
