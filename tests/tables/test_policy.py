@@ -88,6 +88,15 @@ def test_a_column_that_is_padded_throughout_is_left_so(by_text):
     assert by_text({"town": [town.ljust(12) for town in TOWNS]}).findings.is_empty()
 
 
+def test_padding_that_is_nearly_a_habit_goes_in_one_run(by_text):
+    table = pl.DataFrame({"town": [*TOWNS, *["Sheffield "] * 40, *["Leeds ", "Hull "] * 20]})
+    assert by_text(table).cleaned["town"].equals(table["town"].str.strip_chars())
+
+
+def test_a_column_can_be_named_without_its_unit(by_text):
+    assert by_text({"town (UK)": [*TOWNS, "SHEFFIELD"]}, protect="town").summary["applied"] == 0
+
+
 def test_tidy_applies_no_respelling_and_no_rule(by_text):
     result = by_text({"town": [*TOWNS, "BIRMINGHAM", "Birminxham"]}, repair="tidy")
     assert result.cleaned["town"][-2:].to_list() == ["Birmingham", "Birminxham"]

@@ -105,9 +105,8 @@ def _between_names(old: str, new: str, vocabulary: Vocabulary) -> Change:
     if _is_number(plain) and _is_number(new):
         whole = plain.strip().partition(".")[0]
         return Change("tidy" if float(plain) == float(new) and new.endswith(whole) and new.isdigit() else "number")
-    if vocabulary.column.kind == "boolean" and len(words) == len(others) == 1 and {*words, *others} <= {*TRUTHS}:
-        # "Y" is "yes" for certain, where "F" or "1" among yes and no may be something else.
-        return Change("tidy" if words[0][0] == others[0][0] else "replace")
+    if vocabulary.column.kind == "boolean" and {*words, *others} <= {*TRUTHS}:
+        return Change("replace")
     return _respelling(" ".join(plain.split()), new)
 
 

@@ -21,7 +21,7 @@ from unsmudge.tables.hearing import Hearing
 from unsmudge.tables.judge.adaptation import ANCHOR_ROWS
 from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.weighing import Weighing
-from unsmudge.tables.options import TableOptions, positions_of, require
+from unsmudge.tables.options import TableOptions, require
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.rules import parse_rules
 from unsmudge.tables.sample import draw_sample
@@ -103,10 +103,9 @@ def fit_evidence(
         columns = infer(text)
 
     def find(name: str) -> int:
-        if not (found := positions_of(name, [column.name for column in columns])):
-            require(name, source.names)
+        if (position := require(name, source.names)[0]) not in positions:
             raise UnsmudgeError(f"A rule names the column {name!r}, which is ignored.")
-        return found[0]
+        return positions.index(position)
 
     rules = parse_rules(options.rules, columns, find)
     whole, file_order = len(sample.text) == sample.total, np.argsort(positions).tolist()

@@ -1,6 +1,7 @@
 """What a user can say about a table."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,6 +50,9 @@ def require(name: Any, names: Sequence[Any]) -> list[int]:
     if found := positions_of(name, names):
         return found
     texts = [str(one) for one in names]
+    # People leave out a unit or a type in brackets, as in "weight (kg)".
+    if len(found := positions_of(name, [re.sub(r"\s*[(\[][^()\[\]]*[)\]]\s*$", "", text) for text in texts])) == 1:
+        return found
     close = difflib.get_close_matches(str(name), texts, 1)
     advice = (
         f"Did you mean {close[0]!r}?"

@@ -39,8 +39,10 @@ class Vocabulary:
         tally = tally.filter(~column.is_missing(tally["text"]))
         cells, singles = int(tally["count"].sum()), int((tally["count"] == 1).sum())
         padded = tally.filter(pl.col("text").str.contains(r"^\s|\s$"))
+        # A text that also occurs bare is mended either way, so counting it would make a second run judge otherwise.
+        only_padded = padded.filter(~pl.col("text").str.strip_chars().is_in(tally["text"].implode()))
         levels = padded["text"].str.contains(FLAWS["indent"]).sum() > 1
-        habits = PADDING if padded["count"].sum() > HABIT * cells else ("indent",) * levels
+        habits = PADDING if only_padded["count"].sum() > HABIT * cells else ("indent",) * levels
         starts = tally.group_by(start=pl.col("text").str.extract(r"([\pL\d])").str.to_lowercase()).agg(pl.sum("count"))
         initials = "".join(sorted(starts.filter(pl.col("count") >= ESTABLISHED)["start"].drop_nulls()))
         if isinstance(column, Quantity):

@@ -68,8 +68,9 @@ def test_typos_are_found_among_very_many_values(mend):
     assert mend(names * 8, *strays)[0] == names[-150:]
 
 
-def test_yes_and_no_take_the_columns_spelling(mend):
-    assert mend(["yes", "no"] * 100, "Y", "n", "No ")[0] == ["yes", "no", "no"]
+def test_another_word_for_yes_or_no_is_given_the_columns_own(mend):
+    cleaned, findings = mend(["yes", "no"] * 100, "Y", "0", "No ")
+    assert cleaned == ["Y", "0", "no"] and [finding["suggestion"] for finding in findings] == ["yes", "no", "no"]
 
 
 def test_a_code_takes_its_columns_pattern(mend):
