@@ -7,6 +7,7 @@ import pytest
 from unsmudge import UnsmudgeError
 from unsmudge.columns.base import Hints
 from unsmudge.columns.infer import infer_columns
+from unsmudge.columns.labels import Labels
 from unsmudge.columns.number_format import NumberFormat
 
 RNG = np.random.default_rng(0)
@@ -88,3 +89,9 @@ def test_any_number_format_is_inferred_and_reads_back_what_it_writes(seed):
     column = infer(text)
     assert column.read(text).tolist() == values.tolist()
     assert column.write(values).to_list() == text.to_list()
+
+
+@pytest.mark.parametrize("repeats", [1, 500])
+def test_the_same_cells_are_missing_in_a_short_and_a_long_column(repeats):
+    text = pl.Series([*"abcdefghijklmnop", " N/A", "?", None] * repeats)
+    assert Labels(name="x", kind="category").is_missing(text).to_list() == ([False] * 16 + [True] * 3) * repeats

@@ -81,12 +81,10 @@ class Column(ABC):
     notes: list[str] = field(default_factory=list)
 
     def is_missing(self, text: pl.Series) -> pl.Series:
-        own = pl.first()
         if len(text) < FEW_CELLS:
-            missing = folded(own).is_in(self.markers)
-        else:
-            missing = own.is_in(own.unique().filter(folded(own.unique()).is_in(self.markers)).implode())
-        return text.to_frame().select(missing.fill_null(True)).to_series()
+            return text.to_frame().select(folded(pl.first()).is_in(self.markers).fill_null(True)).to_series()
+        distinct = text.unique()
+        return text.is_in(distinct.filter(folded(distinct).is_in(self.markers)).implode()).fill_null(True)
 
     @property
     @abstractmethod

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache, wraps
+from importlib.util import find_spec
 from typing import Any
 
 from unsmudge.errors import UnsmudgeError
@@ -54,6 +55,8 @@ def run_threads_side_by_side() -> None:
     By default all calls wait in one line, and each is spread over the cores. That suits training, but not many small
     calls. These are settings of the whole process, made before JAX first runs, so only the command makes them.
     """
+    if find_spec("jax_plugins"):  # an accelerator's calls are queued on the device, so these settings are not for it
+        return
     import jax
 
     os.environ.setdefault("PJRT_NPROC", "1")

@@ -70,11 +70,13 @@ def log_odds(chance: np.ndarray) -> np.ndarray:
     return np.log(chance / (1 - chance))
 
 
-def suspects_in(rows: Rows, claims: Claims, prior: np.ndarray, whole: Container[int] = ()) -> Iterator[Suspects]:
+def suspects_in(
+    rows: Rows, claims: Claims, prior: np.ndarray, whole: Container[int], passed_over: Container[int]
+) -> Iterator[Suspects]:
     """`prior` is each cell's probability by the evidence's own odds. The `whole` columns are suspect throughout."""
     doubt, by_position = claims.doubt_in(rows.shape), claims.cells.partition_by("position", as_dict=True)
     in_row = np.nansum(doubt, 1)
-    for position in range(len(rows.text)):
+    for position in (at for at in range(len(rows.text)) if at not in passed_over):
         parts = [part for measurer in claims.measurers if (part := measurer(position))]
         chosen = np.flatnonzero(
             np.logical_or.reduce([prior[:, position] >= LEAST_DOUBT, *(part.odd for part in parts)])

@@ -62,8 +62,8 @@ class Weighing:
     rows: Rows
     claims: Claims
 
-    def suspects(self, whole: Container[int] = ()) -> Iterator[Suspects]:
-        return suspects_in(self.rows, self.claims, self.prior, whole)
+    def suspects(self, whole: Container[int] = (), passed_over: Container[int] = ()) -> Iterator[Suspects]:
+        return suspects_in(self.rows, self.claims, self.prior, whole, passed_over)
 
     def judgement(self, judge: LearnedJudge | None) -> Judgement:
         """Without a `judge`, the evidence's own odds stand."""
@@ -80,9 +80,11 @@ class Weighing:
         """The chance that each cell is wrong, and that it is wrong and its suggestion right."""
         prior, most = self.prior, np.full(self.rows.shape, 1 - 1e-9)
         lone = self.claimed & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
+        deference = judge.deference * ~np.isnan(self.claims.doubt_in(prior.shape)[0])
+        deference[judge.corrected] = 0
 
         def noting() -> Iterator[Suspects]:
-            for some in self.suspects(judge.corrected):
+            for some in self.suspects(judge.corrected, np.flatnonzero(deference == 1).tolist()):
                 # Noise seldom hits one number again and again. In a large table, a column's true tail does.
                 rows = some.rows[some.recurring & (some.position not in judge.corrected)]
                 most[rows, some.position] = prior[rows, some.position]
@@ -94,8 +96,6 @@ class Weighing:
         probability[look.rows, look.positions] = expit(look.log_odds[:, 0])
         right[look.rows, look.positions] = expit(look.log_odds).prod(1)
         probability = np.minimum(probability, most)
-        deference = judge.deference * ~np.isnan(self.claims.doubt_in(prior.shape)[0])
-        deference[judge.corrected] = 0
         probability += deference * (prior - probability)
         # Real tables hold such lone faults too, so the judge has learned to pass them. Their owners want to know.
         probability = np.maximum(probability, LONE * lone)

@@ -22,6 +22,8 @@ from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import Vocabulary
 
 MOST_ROWS = 30_000
+MOST_REPEATS = 30
+"""A commoner value is not taken for a slip of the hand."""
 _AVERAGED = (
     *("single", "share", "length", "digits", "same shape", "same outline", "same length", "new triples", "new pairs"),
     *("near value is commoner", "near value differs in digits", "word unknown", "near word in column", "words"),
@@ -81,8 +83,15 @@ class ColumnValues:
             )
             return found.with_columns(suggestion=pl.lit(middle), why=pl.lit(why))
         found, slip = found.with_row_index("owner"), pl.DataFrame({"odds": 1e9, "cause": "typo", "guess": False})
+        if (seen > MOST_REPEATS).all():
+            return found.drop("owner")
         if self.wording:
-            found = found.update(self.wording.respelt(texts, seen).join(slip, how="cross"), on="owner")
+            found = found.update(
+                self.wording.respelt(texts, seen)
+                .filter(pl.lit(pl.Series(seen)).gather("owner") <= MOST_REPEATS)
+                .join(slip, how="cross"),
+                on="owner",
+            )
         near = self.forms.nearest(texts)
         theirs = self.forms.count(near.fill_null("")) * near.is_not_null().to_numpy()
         whys = [
@@ -91,7 +100,9 @@ class ColumnValues:
         ]
         closer = found.select("owner", suggestion=near, why=pl.Series(whys, dtype=pl.String)).join(slip, how="cross")
         spelt = texts.str.replace_all(r"\d", "").ne_missing(near.str.replace_all(r"\d", "")).to_numpy()
-        return found.update(closer.filter((theirs >= 2 * seen) & (theirs > 0) & spelt), on="owner").drop("owner")
+        return found.update(
+            closer.filter((theirs >= 2 * seen) & (theirs > 0) & (seen <= MOST_REPEATS) & spelt), on="owner"
+        ).drop("owner")
 
 
 @dataclass(frozen=True)
