@@ -105,7 +105,8 @@ class LearnedJudge:
         if self.added is not None:
             features = adaptation.described(first.hidden, first.telling, log_odds[:, 0])
             log_odds[:, 0] = adaptation.tempered(log_odds[:, 0]) + (features * self.added[first.positions]).sum(1)
-        return first._replace(log_odds=log_odds)
+        # The last digits depend on where in a matrix product a cell stood.
+        return first._replace(log_odds=log_odds.round(6))
 
     def adapted(self, suspects: Iterable[Suspects], checked: pl.DataFrame) -> Self:
         """To the `checked` cells, which have a `row` and `position` among the `suspects`, and are `wrong` or not."""
