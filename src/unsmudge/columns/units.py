@@ -20,7 +20,13 @@ _DIMENSIONS: dict[str, dict[str, float]] = {
         "ft foot feet '": 0.3048,
         "mi mile": 1609.344,
     },
-    "volume": {"l liter litre": 1, "ml milliliter millilitre": 1e-3, "cl": 0.01, "dl": 0.1, "gal gallon": 3.785411784},
+    "volume": {
+        "l lt ltr liter litre": 1,
+        "ml milliliter millilitre": 1e-3,
+        "cl": 0.01,
+        "dl": 0.1,
+        "gal gallon": 3.785411784,
+    },
     "time": {
         "s sec second": 1,
         "ms msec millisecond": 1e-3,
@@ -72,6 +78,21 @@ def conversion(source: str, target: str) -> float | None:
     if source in UNITS and target in UNITS and UNITS[source][1] == UNITS[target][1]:
         return UNITS[source][2] / UNITS[target][2]
     return None
+
+
+def in_each_unit(text: str) -> dict[str, float]:
+    """An amount in several parts, such as `5' 4"` or `2 h 30 min`, in each unit that could measure it."""
+    part = r"""\s*(\d+(?:\.\d+)?)\s*([^\W\d_]+\.?|''|['"])[\s,-]*"""
+    text = text.translate(str.maketrans("’′”″", "''\"\""))
+    if len(text) > 60 or not re.fullmatch(f"(?:{part}){{2,}}", text):
+        return {}
+    parts = [(float(number), unit_name(unit.replace("''", '"'))) for number, unit in re.findall(part, text)]
+    factors = {name: [conversion(unit, name) for _, unit in parts] for name, _, _ in UNITS.values()}
+    return {
+        name: sum(number * (factor or 0) for (number, _), factor in zip(parts, each, strict=True))
+        for name, each in factors.items()
+        if all(each) and each == sorted({*each}, reverse=True)  # type: ignore[type-var]
+    }
 
 
 def units_named_in(name: str) -> list[str]:

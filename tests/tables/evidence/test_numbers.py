@@ -90,3 +90,22 @@ def test_slips_get_their_exact_value_but_are_not_applied():
     assert found["suggestion"].cast(float).to_list() == true[:12].tolist()
     assert "100 times too large; rows like this lie between" in found["reason"][0]
     assert result.cleaned.equals(frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "stray", "suggestion"),
+    [
+        ("size", "{}0ML", "1LTR", "1000ML"),
+        ("height", "{}", "5' 4\"", "64"),
+        ("height", "1{}", "5 ft 4 in", "163"),
+        ("duration_minutes", "{}", "1h 15min", "75"),
+    ],
+)
+def test_a_suggestion_comes_from_the_cells_own_text(mend, name, usual, stray, suggestion):
+    (kept,), (finding,) = mend([usual.format(55 + row % 37) for row in range(200)], stray, name=name)
+    assert kept == stray and (finding["suggestion"], finding["estimate"]) == (suggestion, False)
+
+
+def test_a_number_does_not_keep_its_value_when_a_unit_that_is_not_known_is_dropped(mend):
+    (kept,), (finding,) = mend([f"{55 + row % 37}0ML" for row in range(200)], "2PINT")
+    assert kept == "2PINT" and finding["suggestion"] != "2ML"

@@ -10,7 +10,7 @@ import polars as pl
 from unsmudge.columns.number_format import NumberFormat, Written, take_apart
 from unsmudge.columns.numbers import BOUND
 from unsmudge.columns.quantity import Quantity
-from unsmudge.columns.units import MULTIPLIERS, UNITS, conversion, unit_name, units_named_in
+from unsmudge.columns.units import MULTIPLIERS, UNITS, conversion, in_each_unit, unit_name, units_named_in
 from unsmudge.tables.claims import CERTAIN, Proposal
 from unsmudge.tables.slips import LOOKALIKES, compare
 from unsmudge.tables.vocabulary import Vocabulary
@@ -29,7 +29,7 @@ class NumberStrays:
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
         texts = self._unreadable(values)
         for text, written in zip(texts, take_apart(texts), strict=True):
-            proposal = self._reformat(text, written) if written else None
+            proposal = self._reformat(text, written) if written else self._added_up(text)
             guesses = [] if proposal and proposal.cause == "format" else self._guess_digits(text)
             if guesses and not (proposal and proposal.cause in ("unit", "typo")):
                 yield from guesses
@@ -51,6 +51,21 @@ class NumberStrays:
         lowest = max(column.low - margin, column.low / 4) if column.low >= 0 else column.low - margin
         fine_enough = column.off_step > 0.02 or column.on_step(np.array([value]))[0]
         return bool(lowest <= value <= column.high + margin and fine_enough)
+
+    def _added_up(self, text: str) -> Proposal | None:
+        """In the column's unit or, where it names none, in the only one that gives a usual value."""
+        own, amounts = self.unit or self.unit_in_name, in_each_unit(text)
+        values = dict(zip(amounts, self.column.snap(np.array(list(amounts.values()))).tolist(), strict=True))
+        fitting = [unit for unit, value in values.items() if (unit == own if own else self._typical(value))]
+        if len(fitting) != 1:
+            return None
+        return Proposal(
+            text,
+            self.format.write_one(values[fitting[0]]),
+            LIKELY,
+            "unit",
+            f"its parts add up to that, in {fitting[0]}",
+        )
 
     def _reformat(self, text: str, written: Written) -> Proposal | None:
         marks = sorted(
@@ -88,9 +103,10 @@ class NumberStrays:
         )
         if scale and self._typical(value * scale) and not self._typical(value):
             return rewritten(value * scale, "unit", usual, decimals - round(np.log10(scale)))
-        if unit in UNITS and self.unit in UNITS:
-            return Proposal(text, None, LIKELY, "unit", f"in {affix}, where this column is in {self.unit}")
         misspelt = len(self.unit) > 3 and compare(affix.lower(), self.format.suffix.strip().lower())
+        # A word in the unit's place may be a unit that is not known here, and the number means nothing without it.
+        if self.unit in UNITS and (unit in UNITS or (unit.isalpha() and not misspelt and self.unit not in unit)):
+            return Proposal(text, None, LIKELY, "unit", f"in {affix}, where this column is in {self.unit}")
         return rewritten(value, "typo" if misspelt else "stray text", usual, decimals)
 
     def _guess_digits(self, text: str) -> list[Proposal]:
