@@ -28,11 +28,11 @@ VAE(verbose=0).fit(pandas.get_dummies(frame, columns=frame.columns.difference(sy
 COPY = "import sys, polars; polars.scan_csv(sys.argv[1], infer_schema=False).sink_csv(sys.argv[2])"
 
 
-def measure(*command):
+def measure(*command, python=sys.executable):
     """Seconds, and peak memory in GB."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, env=environment)
+    process = subprocess.Popen([python, *map(str, command)], stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{command} failed")

@@ -48,3 +48,11 @@ class Schema(Generic[Stored]):
 def each(codec: Codec | Schema[Any]) -> Codec:
     """For a list."""
     return Codec(lambda values: list(map(codec.dump, values)), lambda states: list(map(codec.load, states)))
+
+
+def keyed(codec: Codec | Schema[Any]) -> Codec:
+    """For a dictionary whose keys aren't names."""
+    return Codec(
+        lambda mapping: [[key, codec.dump(value)] for key, value in mapping.items()],
+        lambda pairs: {key: codec.load(state) for key, state in pairs},
+    )

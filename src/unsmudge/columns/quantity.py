@@ -105,6 +105,15 @@ class Quantity(Column):
         return np.searchsorted(levels[:-1] / 2 + levels[1:] / 2, values)
 
 
+def numbers_in(column: Column, texts: pl.Series) -> np.ndarray:
+    """Of a column of any kind, with its placeholders. NaN for the texts that aren't numbers."""
+    if isinstance(column, Quantity):
+        values = column.format.read(texts)
+        return np.where(texts.is_in(column.codes).fill_null(True), np.nan, values) if column.codes else values
+    numbers = texts.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
 def is_multiple(values: np.ndarray, step: float) -> np.ndarray:
     steps = values / step
     return np.abs(steps - np.round(steps)) < 1e-6 + 1e-13 * np.abs(steps)

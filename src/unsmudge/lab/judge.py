@@ -1,7 +1,9 @@
 """Rebuilds the judge's weights: `python -m unsmudge.lab.judge FOLDER...`"""
 
 import multiprocessing
+import pickle
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,39 +11,54 @@ import polars as pl
 import typer
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.lab.judge_cases import Examples, cases_of, examples_of, is_held_out
-from unsmudge.lab.judge_training import STEPS, reliability, train_judge
+from unsmudge.lab.judge_cases import Examples, cases_of, examples_of, is_held_out, tables_in
+from unsmudge.lab.judge_scores import detection, reliability
+from unsmudge.lab.judge_training import STEPS, train_judge
 from unsmudge.tables.judge.weights import SHIPPED
 
 TABLES_A_PROCESS = 20
 """JAX keeps all that it has compiled, so a process is replaced before that fills the memory."""
 
 
-def examples_in(path: Path) -> list[Examples]:
+def examples_in(path: Path, keep: Path | None) -> list[Examples]:
+    if keep and (keep / path.name).exists():
+        return pickle.loads((keep / path.name).read_bytes())
     try:
-        return [examples_of(case) for case in cases_of(path)]
+        examples = [examples_of(case) for case in cases_of(path)]
     except UnsmudgeError as error:
         print(f"Passed over {path.name}: {error}")
-        return []
+        examples = []
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+        (keep / path.name).write_bytes(pickle.dumps(examples))
+    return examples
 
 
 def rebuild(
     folders: Annotated[list[Path], typer.Argument(help="Of real tables, as CSV files.")],
     output: Annotated[Path, typer.Option(help="Default: the weights in the package.", show_default=False)] = SHIPPED,
+    keep: Annotated[Path | None, typer.Option(help="A folder of your own for the measurements, to use again.")] = None,
+    leave_out: Annotated[bool, typer.Option(help="Also train without each source, to show what it adds.")] = False,
     processes: int = 2,
     steps: int = STEPS,
 ) -> None:
     """Plant errors in real tables, and train the judge to find them."""
-    paths = sorted((path for folder in folders for path in folder.glob("*.csv*")), key=lambda path: path.name)
     spawning = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(processes, spawning, max_tasks_per_child=TABLES_A_PROCESS) as pool:
-        cases = [case for examples in pool.map(examples_in, paths) for case in examples]
-    judge = train_judge([case for case in cases if not is_held_out(case.name)], steps=steps)
+        cases = [case for some in pool.map(partial(examples_in, keep=keep), tables_in(folders)) for case in some]
+    taught, held_out = ([case for case in cases if is_held_out(case.name) == held] for held in (False, True))
+    judge = train_judge(taught, steps=steps)
     judge.save(output)
-    print(f"Wrote {output}.")
-    if held_out := [case for case in cases if is_held_out(case.name)]:
+    print(f"Wrote {output}, from {len({case.name for case in taught})} tables.")
+    if held_out:
+        sources = sorted({name.partition(":")[0] for name in judge.names}) if leave_out else []
+        others = ((source, train_judge(taught, steps=steps, without=[source])) for source in sources)
+        # Only where there is a network can leaving it out tell.
+        compared = [case for case in held_out if case.with_network]
+        scores = [{"without": name} | detection(one, compared) for name, one in [("", judge), *others]]
         with pl.Config(tbl_rows=-1, tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, float_precision=3):
-            print(f"On {len({case.name for case in held_out})} tables that it never saw:", reliability(judge, held_out))
+            print(f"On {len({case.name for case in held_out})} tables that it never saw:")
+            print(reliability(judge, held_out), pl.DataFrame(scores), sep="\n")
 
 
 if __name__ == "__main__":

@@ -95,8 +95,8 @@ class Claims:
     offers: Sequence[tuple[str, pl.DataFrame]] = ()
     """Rules that the user could state, each with the cells that it would then repair."""
 
-    measurers: Sequence[Callable[[int], Measured | None]] = ()
-    """Each is called with one column's position at a time, which bounds the memory."""
+    measurers: Mapping[str, Callable[[int], Measured | None]] = field(default_factory=dict)
+    """By source. Each is called with one column's position at a time, which bounds the memory."""
 
     valid: Mapping[int, np.ndarray] = field(default_factory=dict)
     """For some columns: the cells that are known to be written rightly, however unusual they look."""

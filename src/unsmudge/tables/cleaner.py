@@ -15,6 +15,7 @@ from unsmudge.models import registry
 from unsmudge.models.core.tabular import FittedTableModel
 from unsmudge.tables.evidence.arithmetic import Arithmetic
 from unsmudge.tables.evidence.base import Evidence
+from unsmudge.tables.evidence.copies import Copies
 from unsmudge.tables.evidence.corrections import Corrections
 from unsmudge.tables.evidence.dependencies import Dependencies
 from unsmudge.tables.evidence.facts import Facts
@@ -24,6 +25,7 @@ from unsmudge.tables.evidence.limits import Limits
 from unsmudge.tables.evidence.network import Network
 from unsmudge.tables.evidence.next_column import NextColumn
 from unsmudge.tables.evidence.text import Text
+from unsmudge.tables.evidence.trends import Trends
 from unsmudge.tables.evidence.values import Values
 from unsmudge.tables.hearing import Hearing
 from unsmudge.tables.judge.learned import LEARNED_JUDGE, LearnedJudge
@@ -44,6 +46,8 @@ SOURCES: tuple[type[Evidence], ...] = (
     Corrections,
     Values,
     Groups,
+    Trends,
+    Copies,
 )
 """In the order in which they are heard. Those that settle a cell's text come first."""
 

@@ -46,10 +46,8 @@ def fit(source: Source, options: TableOptions, settings: Any, said: Said, seed: 
     cleaner, trial, lesson = fit_evidence(source, options, settings, said, seed)
     if trial is None:
         return cleaner
-    judge, checked = (
-        LearnedJudge.fit(trial.suspects(), trial.claims.doubt_in(trial.rows.shape), trial.claimed),
-        lesson.checked,
-    )
+    judge = LearnedJudge.fit(partial(trial.suspects, ()), trial.claims.doubt_in(trial.rows.shape), trial.claimed(1))
+    checked = lesson.checked
     if len(checked):
         rows = np.union1d(checked["row"], lesson.searching.permutation(lesson.rows.count)[:ANCHOR_ROWS])
         judge = replace(judge, corrected=checked.filter("wrong")["position"].unique().sort().to_list())

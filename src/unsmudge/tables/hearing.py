@@ -50,7 +50,7 @@ class Hearing:
             {**old.conflicts, **{at: old.conflicts.get(at, 0) + count for at, count in new.conflicts.items()}},
             [*old.estimators, *new.estimators],
             [*old.offers, *new.offers],
-            [*old.measurers, *new.measurers],
+            {**old.measurers, **new.measurers},
             {**old.valid, **new.valid},
         )
         hearing = replace(self, claims=joined)

@@ -51,7 +51,7 @@ def decide(found: pl.DataFrame, repair: Repair, misspellings: float) -> pl.DataF
         (pl.col("locked"), "the cell is protected, or holds a formula"),
         (pl.lit(repair == "none"), "the run was asked only to report"),
         (pl.col("text").eq_missing(pl.col("value")), "no other value is known"),
-        *_BY_MODE[repair](misspellings >= CARELESS),
+        *_reasons(repair, careless=misspellings >= CARELESS),
     ]
     held_back = pl.coalesce(pl.when(test).then(pl.lit(why) if isinstance(why, str) else why) for test, why in reasons)
     found = found.with_columns(held_back=held_back)
@@ -87,16 +87,12 @@ def _sure(careless: bool) -> Reasons:
     ]
 
 
-def _tidy(careless: bool) -> Reasons:
-    return [*_sure(careless), (pl.col("change") != "tidy", "the run was asked only to tidy")]
-
-
-def _likely(careless: bool) -> Reasons:
-    return [(pl.col("unread"), "its text could not be read, and may say more than a guess would")]
-
-
-def _blank(careless: bool) -> Reasons:
-    return [(pl.col("missing"), "it is missing already")]
-
-
-_BY_MODE = {"sure": _sure, "tidy": _tidy, "likely": _likely, "blank": _blank, "none": lambda careless: []}
+def _reasons(repair: Repair, careless: bool) -> Reasons:
+    by_mode: dict[str, Reasons] = {
+        "sure": _sure(careless),
+        "tidy": [*_sure(careless), (pl.col("change") != "tidy", "the run was asked only to tidy")],
+        "likely": [(pl.col("unread"), "its text could not be read, and may say more than a guess would")],
+        "blank": [(pl.col("missing"), "it is missing already")],
+        "none": [],
+    }
+    return by_mode[repair]

@@ -51,7 +51,3 @@ def case_of(text: str) -> str:
     if all(word[0].isupper() or len(word) <= 3 for word in words):
         return "title"
     return "sentence" if not any(word.istitle() for word in words[1:]) else "mixed"
-
-
-def shape_of_one(text: str) -> str:
-    return "".join("9" if c.isdigit() else "A" if c.isupper() else "a" if c.islower() else c for c in text)

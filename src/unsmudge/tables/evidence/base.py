@@ -13,6 +13,8 @@ from unsmudge.tables.rows import Rows
 from unsmudge.tables.rules import Rules
 from unsmudge.tables.vocabulary import Vocabulary
 
+MEASURED_ROWS = 30_000
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -32,6 +34,15 @@ class Lesson:
     """False for a model that is run as it was published. Then only the user's rules add to it."""
     searching: np.random.Generator
     training: np.random.Generator
+
+    @property
+    def measured_rows(self) -> Rows:
+        """Enough of the rows to say what is usual, in their own order."""
+        rows, stride = self.rows, -(-self.rows.count // MEASURED_ROWS)
+        if stride == 1:
+            return rows
+        text, settled = ([column.gather_every(stride) for column in part] for part in (rows.text, rows.settled))
+        return Rows(rows.vocabularies, text, settled)
 
 
 class Evidence(ABC):

@@ -14,11 +14,6 @@ IN_A_COLUMN = (1.0, 2.0, 1.0)
 SUREST, HEED = 7.0, 0.5
 ANCHOR_ROWS, ANCHORS = 100, 6.0
 """That many unchecked rows, as the judge sees them, count as this many checked ones."""
-TELLING = {
-    *("deviations", "deviations in logarithms", "widest gap", "relative distance", "share beyond", "above", "count"),
-    *("same shape", "new triples", "word suspicion", "near value is commoner", "ties against", "ties for"),
-    *(f"key {rank} {share} share" for rank in (1, 2, 3) for share in ("own", "rival")),
-}
 BANDS = (0.0003, 0.003, 0.02, 0.1, 0.3, 0.6, 0.9)
 
 

@@ -1,6 +1,6 @@
 """The learned judge, as it stands for one table."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -20,22 +20,22 @@ WIDESPREAD = (15, 30)
 
 
 class Look(NamedTuple):
-    """What a network makes of some cells."""
+    """What the judge makes of some cells."""
 
     rows: np.ndarray
     positions: np.ndarray
-    hidden: np.ndarray
     log_odds: np.ndarray
     """(cells, 2): that the cell is wrong, and that its suggestion is then right."""
+    hidden: np.ndarray
     telling: np.ndarray
-    """The measurements that corrections can teach it to heed."""
 
     @classmethod
     def of(cls, weights: JudgeWeights, rows: np.ndarray, positions: np.ndarray, measurements: np.ndarray) -> "Look":
         inputs = weights.standardised(measurements)
-        hidden, log_odds = forward(weights.alone, inputs)
-        telling = inputs[:, [at for at, name in enumerate(weights.names) if name in adaptation.TELLING]]
-        return cls(rows, positions, hidden.round(4).astype(np.float32), log_odds, telling.astype(np.float32))
+        read = inputs[:, : len(weights.panel[0]["first.kernel"])]
+        hidden, log_odds = zip(*(forward(member, read) for member in weights.panel), strict=True)
+        kept = (part.round(4).astype(np.float32) for part in (hidden[0], inputs[:, weights.telling]))
+        return cls(rows, positions, np.mean(log_odds, 0), *kept)
 
 
 def first_look(weights: JudgeWeights, suspects: Iterable[Suspects]) -> Look:
@@ -53,21 +53,29 @@ def error_counts(look: Look, columns: int) -> np.ndarray:
 
 
 def in_context(look: Look, counts: np.ndarray, rows: int) -> np.ndarray:
-    """The second network's input. `counts` are the `error_counts` of that many `rows`."""
+    """The last network's input. `counts` are the `error_counts` of that many `rows`."""
     chance, own = expit(look.log_odds[:, 0]), counts[look.positions]
     in_column = (own[:, :2] - np.column_stack([chance, chance**4])).clip(0)
     elsewhere = (counts.sum(0) - own)[:, :2].clip(0)
-    in_row = (np.bincount(look.rows, chance)[look.rows] - chance).clip(0)
-    damaged = ((counts[:, 0] > 0.004 * rows + 1).sum() - (own[:, 0] > 0.004 * rows + 1)) / len(counts)
+    # How far each column has a few errors, a few plain ones, and many.
+    damaged = np.tanh(counts[:, [0, 1, 1]] / (np.array([0.004, 0.004, 0.03]) * rows + 1)) ** 2
+    others_damaged = (damaged.sum(0) - damaged[look.positions]).clip(0)
     context = [
         np.log1p(1_000 * in_column / rows) / 2,
-        np.log1p(in_column.clip(max=1_000)) / 2,
         np.log1p(3_000 * elsewhere / rows / len(counts)) / 2,
+        *(np.log1p(errors.clip(max=1_000)) / 2 for errors in (in_column, elsewhere)),
         in_column[:, 0] / (own[:, 2] + 1),
-        damaged,
-        np.log1p(10 * in_row) / 2,
+        2 * others_damaged / len(counts),
+        np.log1p(others_damaged.clip(max=20)),
+        np.log1p(10 * (np.bincount(look.rows, chance)[look.rows] - chance).clip(0)) / 2,
     ]
-    return np.column_stack([look.log_odds / 4, look.hidden, *context])
+    return np.column_stack([look.log_odds / 4, 2 * chance, *context, look.telling / 2])
+
+
+def second_look(weights: JudgeWeights, first: Look, counts: np.ndarray, rows: int) -> Look:
+    blocks = np.array_split(in_context(first, counts, rows), len(first.rows) // 50_000 + 1)
+    added = np.concatenate([forward(weights.in_context, inputs)[1] for inputs in blocks])
+    return first._replace(log_odds=first.log_odds + added)
 
 
 @dataclass(frozen=True)
@@ -85,28 +93,27 @@ class LearnedJudge:
     """The columns in which a person has found errors."""
 
     @classmethod
-    def fit(cls, suspects: Iterable[Suspects], doubt: np.ndarray, claimed: np.ndarray) -> Self:
-        """From a trial, with the network's `doubt` in each of its cells, and whether each is `claimed` to be wrong."""
+    def fit(cls, suspects: Callable[[list[int]], Iterable[Suspects]], doubt: np.ndarray, claimed: np.ndarray) -> Self:
+        """From a trial: its `suspects` outside some columns, the network's `doubt`, and the cells `claimed` wrong."""
         # A network's false alarms crowd into a few odd columns. Where it finds errors in nearly all, they fall at
         # random as it assumes, and then it has learned more about this table's than the judge can know.
-        expected = doubt[:, ~np.isnan(doubt).all(0)].sum(0)
-        widespread = np.quantile(expected, 0.25) if len(expected) >= LEAST_COLUMNS else 0
-        counts = error_counts(first_look(shipped(), suspects), doubt.shape[1])
+        modelled = ~np.isnan(doubt).all(0)
+        widespread = np.quantile(doubt[:, modelled].sum(0), 0.25) if modelled.sum() >= LEAST_COLUMNS else 0
+        deference = float(np.interp(widespread, WIDESPREAD, (0, 1)))
+        deferred = np.flatnonzero(modelled * deference == 1).tolist()
+        counts = error_counts(first_look(shipped(), suspects(deferred)), doubt.shape[1])
+        counts[deferred] = np.column_stack([(doubt[:, deferred] ** power).sum(0) for power in (1, 4, 0.1)])
         crowded = np.flatnonzero(claimed.sum(0) > max(FEW, FEW_SHARE * len(doubt))).tolist()
-        return cls(counts, len(doubt), crowded, float(np.interp(widespread, WIDESPREAD, (0, 1))))
+        return cls(counts, len(doubt), crowded, deference)
 
     def look(self, suspects: Iterable[Suspects]) -> Look:
-        first = first_look(shipped(), suspects)
-        parts = [
-            forward(shipped().in_context, inputs)[1]
-            for inputs in np.array_split(in_context(first, self.counts, self.rows), len(first.rows) // 50_000 + 1)
-        ]
-        log_odds = np.concatenate(parts)
+        look = second_look(shipped(), first_look(shipped(), suspects), self.counts, self.rows)
         if self.added is not None:
-            features = adaptation.described(first.hidden, first.telling, log_odds[:, 0])
-            log_odds[:, 0] = adaptation.tempered(log_odds[:, 0]) + (features * self.added[first.positions]).sum(1)
+            wrong = look.log_odds[:, 0]
+            features = adaptation.described(look.hidden, look.telling, wrong)
+            wrong[:] = adaptation.tempered(wrong) + (features * self.added[look.positions]).sum(1)
         # The last digits depend on where in a matrix product a cell stood.
-        return first._replace(log_odds=log_odds.round(6))
+        return look._replace(log_odds=look.log_odds.round(6))
 
     def adapted(self, suspects: Iterable[Suspects], checked: pl.DataFrame) -> Self:
         """To the `checked` cells, which have a `row` and `position` among the `suspects`, and are `wrong` or not."""

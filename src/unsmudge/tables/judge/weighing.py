@@ -12,7 +12,7 @@ from scipy.special import expit
 from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models.core.tabular import WORTH_A_LOOK
 from unsmudge.tables.change import change_between
-from unsmudge.tables.claims import CELL, MOVED, NEW_VALUE, Claims, gathered, marked
+from unsmudge.tables.claims import CELL, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked
 from unsmudge.tables.judge.accounts import best_accounts, combine, in_context
 from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.measurements import LEAST_DOUBT, Suspects, suspects_in
@@ -23,8 +23,9 @@ EXCUSED = 0.4
 VOUCHED = 0.05
 """A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
 PLAIN = 0.95
-LONE = 0.6
-"""The least probability of a cell that is cut off from its column, or is one of few there with a claim against it."""
+LONE, STRONG = 0.6, 60
+"""The least probability of a cell that is one of few in its column with a claim against it. A claim that rests on
+other cells, or on likeness, needs the `STRONG` odds."""
 _KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
     ["rule", NEW_VALUE]
 )
@@ -78,26 +79,15 @@ class Weighing:
 
     def _judged(self, judge: LearnedJudge) -> tuple[np.ndarray, np.ndarray]:
         """The chance that each cell is wrong, and that it is wrong and its suggestion right."""
-        prior, most = self.prior, np.full(self.rows.shape, 1 - 1e-9)
-        lone = self.claimed & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
-        deference = judge.deference * ~np.isnan(self.claims.doubt_in(prior.shape)[0])
+        prior, deference = self.prior, judge.deference * ~np.isnan(self.claims.doubt_in(self.rows.shape)[0])
         deference[judge.corrected] = 0
-
-        def noting() -> Iterator[Suspects]:
-            for some in self.suspects(judge.corrected, np.flatnonzero(deference == 1).tolist()):
-                # Noise seldom hits one number again and again. In a large table, a column's true tail does.
-                rows = some.rows[some.recurring & (some.position not in judge.corrected)]
-                most[rows, some.position] = prior[rows, some.position]
-                most[some.rows[some.customary & (some.position not in judge.corrected)], some.position] = EXCUSED
-                lone[some.rows[some.cut_off], some.position] = True
-                yield some
-
-        look, probability, right = judge.look(noting()), prior.clip(max=LEAST_DOUBT) / 4, np.zeros(prior.shape)
+        look = judge.look(self.suspects(judge.corrected, np.flatnonzero(deference == 1).tolist()))
+        probability, right = prior.clip(max=LEAST_DOUBT) / 4, np.zeros(prior.shape)
         probability[look.rows, look.positions] = expit(look.log_odds[:, 0])
         right[look.rows, look.positions] = expit(look.log_odds).prod(1)
-        probability = np.minimum(probability, most)
         probability += deference * (prior - probability)
-        # Real tables hold such lone faults too, so the judge has learned to pass them. Their owners want to know.
+        # Real tables hold lone faults too, so the judge has learned to pass them. Their owners want to know.
+        lone = self.claimed(STRONG) & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
         probability = np.maximum(probability, LONE * lone)
         for position, valid in self.claims.valid.items():
             probability[valid, position] = 0
@@ -109,8 +99,9 @@ class Weighing:
         wanted = marked(accounts.filter(pl.col("suggestion").is_null()), rows.shape) | rows.every_cell
         wanted |= probability >= np.where(marked(accounts, rows.shape), WORTH_A_LOOK, FINDING_PROBABILITY)
         estimates = gathered([estimator(wanted, probability) for estimator in self.claims.estimators])
-        # Of several estimates, one that names a value goes before one that doesn't, and then the surest.
-        estimates = estimates.sort([pl.col("suggestion").is_not_null(), "odds"], descending=True, maintain_order=True)
+        # Of several estimates the surest stands, and one that names no value must be far surer than one that does.
+        worth = pl.col("odds") * pl.when(pl.col("suggestion").is_null()).then(1e-3).otherwise(1)
+        estimates = estimates.sort(worth, descending=True, maintain_order=True)
         return combine(accounts, estimates.unique(CELL, keep="first", maintain_order=True), self._doubt)
 
     @cached_property
@@ -118,10 +109,10 @@ class Weighing:
         """The network sees much of the same evidence as the rest, so the larger probability stands."""
         return np.maximum(self._doubt, self._chances(self._accounts))
 
-    @cached_property
-    def claimed(self) -> np.ndarray:
-        """Which cells the claims alone make likelier wrong than right."""
-        return marked(self._accounts.filter(pl.col("total") >= 1), self.rows.shape)
+    def claimed(self, inferred: float) -> np.ndarray:
+        """The cells that claims make likelier wrong than right: by their form, or else at the `inferred` odds."""
+        least = pl.when(pl.col("cause").is_in(["typo", "dependency", "arithmetic", FILLED])).then(inferred).otherwise(1)
+        return marked(self._accounts.filter(pl.col("total") >= least), self.rows.shape)
 
     @cached_property
     def beyond_dispute(self) -> np.ndarray:

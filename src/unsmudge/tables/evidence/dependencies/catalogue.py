@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.columns.quantity import Quantity
+from unsmudge.tables.codes import places_among
 from unsmudge.tables.evidence.dependencies.dependency import VOTE_KEPT, Dependency
 from unsmudge.tables.evidence.dependencies.search import find_dependencies
 from unsmudge.tables.rows import Rows
@@ -79,5 +80,5 @@ class Catalogue:
 
 def _codes(keys: pl.Series, known: pl.Series) -> np.ndarray:
     """Each key's place among the `known` ones: -1 if it is missing, and `UNSEEN` if it is not there."""
-    places = keys.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(UNSEEN).to_numpy()
-    return np.where(keys.is_null().to_numpy(), -1, places)
+    places = places_among(keys, known)
+    return np.where((places < 0) & keys.is_not_null().to_numpy(), UNSEEN, places)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unsmudge.tables.codes import combined, find
 from unsmudge.tables.evidence.dependencies.exceptions import Exceptions
-from unsmudge.tables.evidence.dependencies.tally import Tally, find, group_numbers
+from unsmudge.tables.evidence.dependencies.tally import Tally
 from unsmudge.tables.rules import name_in_a_rule
 
 VOTE_KEPT = 0.5
@@ -121,7 +122,7 @@ class Dependency:
     def check(self, codes: dict[int, np.ndarray], unknown: np.ndarray) -> Check:
         """`unknown` marks the rows whose dependent is missing or unreadable."""
         value = codes[self.dependent]
-        group = group_numbers([codes[position] for position in self.determinants], self.sizes)
+        group = combined([codes[position] for position in self.determinants], self.sizes)
         if not len(self.groups):
             nothing = np.zeros(len(group), int)
             return Check(nothing - 1, nothing, nothing * 0.0, nothing > 0)

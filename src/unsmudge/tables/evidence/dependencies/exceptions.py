@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammainc
 
-from unsmudge.tables.evidence.dependencies.tally import Tally, find
+from unsmudge.tables.codes import find
+from unsmudge.tables.evidence.dependencies.tally import Tally
 
 LEAST_RATE = 0.003
 NEARBY_COLUMNS = 40

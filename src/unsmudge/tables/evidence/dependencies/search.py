@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from unsmudge.columns.quantity import MOST_LEVELS
+from unsmudge.tables.codes import combined, next_in_group
 from unsmudge.tables.evidence.dependencies.dependency import Dependency
-from unsmudge.tables.evidence.dependencies.tally import group_numbers
 
 SEARCH_ROWS = 8_000
 COMPARED = 1_000
@@ -41,13 +41,12 @@ def find_dependencies(
         """For each column, how often rows that share the chosen columns differ in it, relative to any two rows."""
         # With many groups, a small sample holds too few rows that share one.
         rows = matrix[: int(SEARCH_ROWS + (4 * sizes[chosen[0]] if len(chosen) == 1 else 0))]
-        group = group_numbers([rows[:, at] for at in chosen], sizes[list(chosen)].tolist())
-        order = np.argsort(group, kind="stable")
-        same = np.flatnonzero((np.diff(group[order]) == 0) & (group[order][1:] >= 0))
-        if len(same) < (0.1 if len(chosen) == 1 else 0.5) * (group >= 0).sum():
+        group = combined([rows[:, at] for at in chosen], sizes[list(chosen)].tolist())
+        first, second = next_in_group(group)
+        if len(first) < (0.1 if len(chosen) == 1 else 0.5) * (group >= 0).sum():
             return np.full(len(positions), np.inf)
-        same = same[:: -(-len(same) // COMPARED) or 1]
-        one, other = rows[order[same]], rows[order[same + 1]]
+        stride = -(-len(first) // COMPARED) or 1
+        one, other = rows[first[::stride]], rows[second[::stride]]
         known = (one >= 0) & (other >= 0)
         share = (((one != other) & known).sum(0) + 0.5) / (known.sum(0) + 0.5) / np.maximum(by_chance, 1e-9)
         share[list(chosen)] = np.inf

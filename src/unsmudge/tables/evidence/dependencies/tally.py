@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from unsmudge.tables.codes import combined
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -35,7 +37,7 @@ class Tally:
         cls, determinants: list[int], dependent: int, codes: dict[int, np.ndarray], votes: np.ndarray | None
     ) -> "Tally":
         sizes = [int(codes[position].max(initial=0)) + 1 for position in (*determinants, dependent)]
-        group, value = group_numbers([codes[position] for position in determinants], sizes), codes[dependent]
+        group, value = combined([codes[position] for position in determinants], sizes), codes[dependent]
         rows = np.flatnonzero((group >= 0) & (value >= 0))
         pairs, first, pair_of, counts = np.unique(group[rows] * sizes[-1] + value[rows], True, True, True)
         last = np.zeros(len(pairs), int)
@@ -76,19 +78,3 @@ class Tally:
     @property
     def rate(self) -> float:
         return self.counts[self.exception].sum() / self.covered
-
-
-def group_numbers(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:
-    """One number for each combination of codes, or -1 where any is missing or out of range."""
-    number, known = np.zeros(len(codes[0]), np.int64), np.ones(len(codes[0]), bool)
-    for code, size in zip(codes, sizes, strict=False):
-        number, known = number * size + code, known & (code >= 0) & (code < size)
-    return np.where(known, number, -1)
-
-
-def find(haystack: np.ndarray, needles: np.ndarray) -> np.ndarray:
-    """Each needle's place in the sorted haystack, or -1."""
-    if not len(haystack):
-        return np.full(len(needles), -1)
-    at = np.searchsorted(haystack, needles).clip(max=len(haystack) - 1)
-    return np.where(haystack[at] == needles, at, -1)

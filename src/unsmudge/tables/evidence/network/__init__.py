@@ -42,7 +42,7 @@ class Network(Evidence):
         if not encoded.size:
             return cls(None, lesson.assisted)
         if lesson.assisted:
-            encoded[estimates.detached(rows)] = np.nan
+            encoded[estimates.detached(rows) | estimates.scattered(rows)] = np.nan
         tickets = np.where(np.isnan(labels), lesson.training.random(len(labels)), -1)
         chosen = np.argsort(tickets, kind="stable")[: min(MODEL_ROWS, max(MODEL_CELLS // encoded.shape[1], 2_000))]
         layout = encoding.layout_of(rows.columns)

@@ -15,6 +15,8 @@ from unsmudge.tables.rows import Rows
 from unsmudge.tables.slips import SLIPS
 
 CAUSE = "unlikely"
+CORE = 0.6
+"""The share of a column that is right even under heavy damage."""
 DETACHED = 0.95
 """The least probability of a value that a wide gap cuts off from all the rest."""
 
@@ -22,6 +24,26 @@ DETACHED = 0.95
 def detached(cells: Rows) -> np.ndarray:
     """Among the cells that a model sees."""
     return _among_modelled(cells, Quantity.detached)
+
+
+def scattered(cells: Rows) -> np.ndarray:
+    """Numbers that lie far from most of their column, and seldom recur. A model would learn them as a tail."""
+    return _among_modelled(cells, _scattered)
+
+
+def _scattered(column: Quantity, values: np.ndarray) -> np.ndarray:
+    values, far = values.clip(-1e300, 1e300), np.ones(len(values), bool)
+    ordered = np.sort(values[~np.isnan(values)])
+    if column.size or len(ordered) < 20 or (ordered == 0).mean() > 1 - CORE:
+        return ~far
+    # In logarithms too, or the long tail of areas and incomes would count.
+    for axis, reach in ((lambda x: x / column.step, 8), (lambda x: np.arcsinh(x / column.step), 3)):
+        places, inside = axis(ordered), int(CORE * len(ordered))
+        start = np.argmin(places[inside:] - places[:-inside])
+        low, high = axis(ordered[[start, start + inside]] + [-column.step, column.step])
+        far &= np.abs(axis(values) - (low + high) / 2) > reach * (high - low)
+    repeats = np.searchsorted(ordered, values, "right") - np.searchsorted(ordered, values)
+    return far & (repeats <= 2 + len(ordered) / 2_000)
 
 
 def giants(cells: Rows, verdict: Verdict) -> np.ndarray:

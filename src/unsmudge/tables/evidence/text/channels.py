@@ -18,6 +18,7 @@ from unsmudge.tables.evidence.text.patterns import Patterns
 from unsmudge.tables.evidence.text.placeholders import Placeholders
 from unsmudge.tables.evidence.text.typos import TypoRates, Typos
 from unsmudge.tables.evidence.text.variants import Variants
+from unsmudge.tables.memo import LastResult
 from unsmudge.tables.vocabulary import Vocabulary
 
 SETTLES = 5.0
@@ -53,16 +54,23 @@ class Channels:
                 channel.learn(unexplained.filter(unexplained == self.vocabulary.unpadded(unexplained)), sets_apart)
 
     def claims(self, text: pl.Series, position: int) -> pl.DataFrame:
-        return proposed(self._propose(text.drop_nulls().unique(), self.channels)[0], text, position)
+        return proposed(self._proposals(text.drop_nulls().unique(maintain_order=True)), text, position)
+
+    @cached_property
+    def _proposals(self) -> LastResult[list[Proposal]]:
+        return LastResult(lambda values: self._propose(values, self.channels)[0])
 
     def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
         """All proposals, and the values that they leave unexplained."""
         proposals: list[Proposal] = []
         for channel in channels:
+            if values.is_empty():
+                break
             found = list(channel.propose(values))
             proposals += found
-            done = values.is_in([proposal.value for proposal in found if proposal.odds >= SETTLES])
             if isinstance(channel, Placeholders):
-                done |= self.vocabulary.column.is_missing(values)  # so a missing cell is never matched to a name
-            values = values.filter(~done)
+                # A missing cell is never matched to a name.
+                values = values.filter(~self.vocabulary.column.is_missing(values))
+            if explained := [proposal.value for proposal in found if proposal.odds >= SETTLES]:
+                values = values.filter(~values.is_in(explained))
         return proposals, values

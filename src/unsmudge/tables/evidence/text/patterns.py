@@ -7,7 +7,6 @@ import polars as pl
 
 from unsmudge.columns.labels import Labels, shape_of
 from unsmudge.tables.claims import CERTAIN, Proposal
-from unsmudge.tables.spelling import shape_of_one
 from unsmudge.tables.vocabulary import ESTABLISHED, Vocabulary
 
 LEAST_CHARACTERS = 5
@@ -29,15 +28,13 @@ class Patterns:
         for value, shape in zip(values.filter(odd), shapes.filter(odd), strict=True):
             # A pattern that is itself common gives way only to a commoner one.
             better = self.shapes[: self.shapes.index(shape)] if shape in self.shapes else self.shapes
-            rewritten = next(filter(None, (_rewrite(value, shape, target) for target in better)), None)
-            if rewritten:
-                yield Proposal(
-                    value, rewritten, CERTAIN, "format", f"this column's pattern is {shape_of_one(rewritten)}"
-                )
+            fitting = ((target, text) for target in better if (text := _rewrite(value, shape, target)))
+            if found := next(fitting, None):
+                yield Proposal(value, found[1], CERTAIN, "format", f"this column's pattern is {found[0]}")
             elif self.strict and shape not in self.shapes and self.vocabulary.counts.get(value, 0) < ESTABLISHED:
-                yield self._unfit(value)
+                yield self._unfit(value, shape)
 
-    def _unfit(self, value: str) -> Proposal:
+    def _unfit(self, value: str, own: str) -> Proposal:
         shape, counts = self.shapes[0], self.vocabulary.counts
         padded = value.zfill(len(shape))
         if {*shape} == {"9"} and value.isdigit() and padded != value and padded in counts:
@@ -46,7 +43,7 @@ class Patterns:
         if {*shape} == {"9"} and whole.isdigit() and len(whole) == len(shape):
             return Proposal(value, whole, CERTAIN, "format", "a code, written as a decimal number")
         # A shorter or longer run of digits is what counting gives, and no sign of a slip.
-        counted = re.sub("9+", "9", shape_of_one(value)) == re.sub("9+", "9", shape)
+        counted = re.sub("9+", "9", own) == re.sub("9+", "9", shape)
         return Proposal(value, None, 0.4 if counted else 3.0, "pattern", f"does not fit this column's pattern, {shape}")
 
 

@@ -4,7 +4,6 @@ Two accounts compete: the value is a typo, or it is a true rare value that happe
 each happens is learned from the column, and all cells with one value are decided together.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.tables.claims import CERTAIN, Proposal, cells_with
+from unsmudge.tables.hashes import NearTexts
 from unsmudge.tables.slips import Near, compare, slips_between, within
 from unsmudge.tables.vocabulary import Vocabulary
 from unsmudge.tables.words import frequencies, words_in
@@ -21,7 +21,6 @@ CAUSE = "typo"
 SEARCHED_IN_FULL = 200
 """Only the commonest values are searched for several slips; all the rest, through an index, for one."""
 INDEXED = 50_000
-LONGEST_INDEXED = 40
 MOST_REPEATS = 60
 LETTERS = 12
 """About how many letters are likely at each place in a true word."""
@@ -53,8 +52,8 @@ class Typos:
 
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
         rates, counts, kept = self.rates, self.vocabulary.counts, {*self.rates.kept}
-        for value in self._rare(values):
-            nears = [] if value in kept else self._neighbours(value)
+        for value, nears in self._suspects(values).items():
+            nears = [] if value in kept else nears
             shrink = min(CERTAIN / (sum(self._odds(value, near) for near in nears) + 1e-9), 1)
             for near in nears:
                 slips = "one letter off" if slips_between(value, near.target) == 1 else "a few letters off"
@@ -68,13 +67,13 @@ class Typos:
     def learn(self, values: pl.Series, sets_apart: Callable[[str, str], bool]) -> None:
         """Fit the rates to `values`, those of the vocabulary that no other channel explains."""
         rates, counts = self.rates, self.vocabulary.counts
-        suspects = {value: near for value in self._rare(values) if (near := self._neighbours(value))}
+        suspects = self._suspects(values)
         rates.kept += [v for v, near in suspects.items() if counts[v] > 1 and sets_apart(v, near[0].target)]
         suspects = {value: near for value, near in suspects.items() if value not in rates.kept}
         sizes = np.array([counts[value] for value in suspects])
         everything = self.vocabulary.count_each(values).to_numpy()
         peers = [value for value in self.targets[:SEARCHED_IN_FULL] if value not in suspects]
-        crowded = sum(any(near.target not in suspects for near in self._search(value)) for value in peers)
+        crowded = sum(any(near.target not in suspects for near in nears) for nears in self._search(peers))
         typo = np.full(len(suspects), 0.5)
         for _ in range(6):
             rates.found = float(typo.sum())
@@ -102,46 +101,32 @@ class Typos:
         true_values = rates.singles if count == 1 else rates.rare / count
         return as_typo / (true_values * nearness)
 
-    def _rare(self, values: pl.Series) -> pl.Series:
+    def _suspects(self, values: pl.Series) -> dict[str, list[Near]]:
+        """The rare ones among `values` that lie near a far commoner one, each with the likeliest few of those."""
         if not self.targets:
-            return values.clear()
-        most = min(self.vocabulary.counts[self.targets[0]] / 3, MOST_REPEATS)
-        values = values.filter(
-            ~self.vocabulary.unpadded(values).is_in(self.targets) | (values == values.str.strip_chars())
-        )
-        return values.filter((self.vocabulary.count_each(values) <= most) & (values.str.len_chars() <= 400))
+            return {}
+        vocabulary, counts = self.vocabulary, self.vocabulary.counts
+        most = min(counts[self.targets[0]] / 3, MOST_REPEATS)
+        values = values.filter(~vocabulary.unpadded(values).is_in(self.targets) | (values == values.str.strip_chars()))
+        rare = [value for value in values.to_list() if counts.get(value, 0) <= most and len(value) <= 400]
+        new, found = [value for value in rare if value not in self._near], {}
+        for value, near in zip(new, self._search(new), strict=True):
+            near = [one for one in near if counts[one.target] >= 3 * counts.get(value, 0)]
+            found[value] = sorted(near, key=lambda one: (one.slips, -counts[one.target], one.target))[:5]
+        self._near |= {value: near for value, near in found.items() if value in counts}
+        return {value: nears for value in rare if (nears := found.get(value) or self._near.get(value))}
 
-    def _neighbours(self, value: str) -> list[Near]:
-        if value not in self._near:
-            counts = self.vocabulary.counts
-            near = [one for one in self._search(value) if counts[one.target] >= 3 * counts.get(value, 0)]
-            near = sorted(near, key=lambda one: (one.slips, -counts[one.target], one.target))[:5]
-            if value not in counts:
-                return near
-            self._near[value] = near
-        return self._near[value]
-
-    def _search(self, value: str) -> list[Near]:
-        value = value.strip()
-        reach = max(1 + (len(value) > 3), len(value) // 4)
-        found = {*within(reach, value, self._commonest, 8)}
-        if self._index and len(value) <= LONGEST_INDEXED:
-            found.update(target for key in _deletions(value) for target in self._index.get(key, ())[:8])
-        return [near for target in found if (near := compare(value, target))]
+    def _search(self, values: list[str]) -> list[list[Near]]:
+        values, commonest = [value.strip() for value in values], self.targets[:SEARCHED_IN_FULL]
+        found = [{*within(max(1 + (len(value) > 3), len(value) // 4), value, commonest, 8)} for value in values]
+        if values and len(self.targets) > SEARCHED_IN_FULL:
+            for at, target in zip(*self._index.near(pl.Series(values), 8), strict=True):
+                found[at].add(self.targets[SEARCHED_IN_FULL + target])
+        return [
+            [near for target in targets if (near := compare(value, target))]
+            for value, targets in zip(values, found, strict=True)
+        ]
 
     @cached_property
-    def _commonest(self) -> list[str]:
-        return self.targets[:SEARCHED_IN_FULL]
-
-    @cached_property
-    def _index(self) -> dict[str, list[str]]:
-        """Two texts one slip apart become equal when each loses at most one character."""
-        index = defaultdict(list)
-        for target in self.targets[SEARCHED_IN_FULL:]:
-            for key in _deletions(target) if len(target) <= LONGEST_INDEXED else ():
-                index[key].append(target)
-        return index
-
-
-def _deletions(text: str) -> set[str]:
-    return {text, *(text[:at] + text[at + 1 :] for at in range(len(text)))}
+    def _index(self) -> NearTexts:
+        return NearTexts(pl.Series(self.targets[SEARCHED_IN_FULL:]))

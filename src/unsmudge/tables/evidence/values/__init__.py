@@ -1,78 +1,85 @@
 """Measures each value against its own column and its language. It claims nothing: the judge weighs what it measures."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from unsmudge.columns.base import Column
-from unsmudge.columns.infer import tally
 from unsmudge.columns.moment_format import MomentFormat
-from unsmudge.columns.quantity import Quantity
-from unsmudge.schema import Schema, each
+from unsmudge.columns.quantity import Quantity, numbers_in
+from unsmudge.schema import Schema
 from unsmudge.tables.claims import Claims, Measured, about, cells_with, gathered
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.values.forms import FORMS, Forms
 from unsmudge.tables.evidence.values.numbers import SPREAD, Spread
 from unsmudge.tables.evidence.values.wording import WORDING, Wording
+from unsmudge.tables.memo import LastResult
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import Vocabulary
 
-MOST_ROWS = 30_000
 MOST_REPEATS = 30
 """A commoner value is not taken for a slip of the hand."""
+_NAMES_A_KEY = re.compile(r"(?i)(id|no|nr|num|number|code|key|zip)(\b|_)")
 _AVERAGED = (
     *("single", "share", "length", "digits", "same shape", "same outline", "same length", "new triples", "new pairs"),
     *("near value is commoner", "near value differs in digits", "word unknown", "near word in column", "words"),
+    *("same layout", "new characters", "precision", "word's rarest triple"),
 )
 """A measure means little without what is usual for the column."""
 
 
 @dataclass(frozen=True)
 class ColumnValues:
+    column: Column
     forms: Forms
     spread: Spread | None
     wording: Wording | None
     usual: dict[str, float]
 
     @classmethod
-    def fit(cls, column: Column, text: pl.Series) -> Self | None:
-        counted = tally(text.filter(~column.is_missing(text)))
-        if counted.is_empty():
+    def fit(cls, rows: Rows, position: int) -> Self | None:
+        column, (texts, where) = rows.columns[position], rows.distinct(position)
+        if texts.is_empty():
             return None
-        texts, counts, is_text = counted["text"], counted["count"].to_numpy(), not isinstance(column, Quantity)
-        numbers = np.repeat(_numbers(column, texts), counts)
-        numbers, step = numbers[np.isfinite(numbers)], getattr(column, "step", 1.0)
-        spread = Spread.fit(numbers, step) if len(numbers) > 0.6 * counts.sum() else None
-        fitted = cls(Forms.fit(texts, counts, is_text), spread, Wording.fit(texts, counts) if is_text else None, {})
-        some = slice(None, None, -(-len(texts) // 2_000))
-        measured, rare = fitted.measure(column, texts[some]), counts[some] <= 2
-        usual = {
-            f"usual {name}": np.average(measured[name], weights=counts[some]) for name in _AVERAGED if name in measured
-        }
-        # Where a column is damaged throughout, its rare values are alike in how they are odd.
-        among_rare = [name for name in ("word unknown", "near value is commoner", "new triples") if name in measured]
-        usual |= {f"{name} among rare values": measured[name][rare].mean() for name in among_rare if rare.any()}
-        usual |= {"cells": np.log(min(counts.sum(), 6_000)), "distinct": np.log(min(len(counts), 3_000))}
-        usual |= {"commonest": counts[0] / counts.sum(), "blanks": 1 - counts.sum() / len(text), "text": is_text}
-        usual |= {
+        counts, is_text = np.bincount(where + 1)[1:], not isinstance(column, Quantity)
+        numbers = numbers_in(column, texts)[where[where >= 0]]
+        is_numeric = np.isfinite(numbers).mean() > 0.6
+        spread = Spread.fit(numbers[np.isfinite(numbers)], getattr(column, "step", 1.0)) if is_numeric else None
+        wording = Wording.fit(texts, counts) if is_text else None
+        fitted = cls(column, Forms.fit(texts, counts, is_text), spread, wording, {})
+        some = slice(None, None, -(-len(texts) // 3_000))
+        usual = _usual(fitted.measure(texts[some]), counts[some]) | {
+            "cells": np.log(min(counts.sum(), 6_000)),
+            "distinct": np.log(min(len(counts), 3_000)),
+            "commonest": counts.max() / counts.sum(),
+            "blanks": (where < 0).mean(),
+            "in order": _in_order(numbers if is_numeric else texts.rank().to_numpy()[where[where >= 0]]),
+            "named like a key": bool(_NAMES_A_KEY.search(column.name)),
+            "text": is_text,
             "code": column.kind in ("code", "identifier"),
             "moment": isinstance(getattr(column, "format", 0), MomentFormat),
         }
-        return replace(fitted, usual={name: float(value) for name, value in usual.items()})
+        fitted.usual.update({name: float(value) for name, value in usual.items()})
+        return fitted
 
-    def measure(self, column: Column, texts: pl.Series) -> dict[str, np.ndarray]:
-        """Of distinct `texts` that aren't missing."""
+    @cached_property
+    def measure(self) -> LastResult[dict[str, np.ndarray]]:
+        """Of distinct texts that aren't missing."""
+        return LastResult(self._measure)
+
+    def _measure(self, texts: pl.Series) -> dict[str, np.ndarray]:
         measured = self.forms.measure(texts)
-        measured |= self.spread.measure(_numbers(column, texts)) if self.spread else {}
+        measured |= self.spread.measure(numbers_in(self.column, texts)) if self.spread else {}
         return measured | (self.wording.measure(texts, self.forms.count(texts)) if self.wording else {})
 
-    def estimates(self, column: Column, texts: pl.Series) -> pl.DataFrame:
+    def estimates(self, texts: pl.Series) -> pl.DataFrame:
         """For each of `texts`: any `suggestion`, its `odds`, `cause` and `why`, and if it is a `guess`."""
-        seen = self.forms.count(texts)
+        column, seen = self.column, self.forms.count(texts)
         found = pl.DataFrame({"suggestion": pl.Series([None] * len(texts), dtype=pl.String)}).with_columns(
             odds=0.01, cause=pl.lit("unlikely"), why=pl.lit("is written unlike the rest of its column"), guess=True
         )
@@ -112,25 +119,26 @@ class Values(Evidence):
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Self | None:
-        rows, stride = lesson.rows, -(-lesson.rows.count // MOST_ROWS)
-        texts = (text.gather_every(stride) for text in rows.text)
-        return cls(list(map(ColumnValues.fit, rows.columns, texts))) if lesson.assisted else None
+        rows = lesson.measured_rows
+        return cls([ColumnValues.fit(rows, at) for at in range(len(rows.text))]) if lesson.assisted else None
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
-        return Claims(measurers=[partial(self._measured, rows)], estimators=[partial(self._estimates, rows)])
+        return Claims(measurers={self.name: partial(self._measured, rows)}, estimators=[partial(self._estimates, rows)])
 
     def state(self) -> dict[str, Any]:
-        return _SCHEMA.dump(self)
+        return {"columns": list(map(_COLUMN.dump, self.columns))}
 
     @classmethod
-    def restore(cls, state: dict[str, Any], vocabularies: Sequence[Vocabulary], settings: Any) -> "Values":
-        return _SCHEMA.load(state)
+    def restore(cls, state: dict[str, Any], vocabularies: Sequence[Vocabulary], settings: Any) -> Self:
+        return cls(
+            [_COLUMN.load(own, column=one.column) for own, one in zip(state["columns"], vocabularies, strict=True)]
+        )
 
     def _measured(self, rows: Rows, position: int) -> Measured | None:
         texts, where = rows.distinct(position)
         if (known := self.columns[position]) is None or texts.is_empty():
             return None
-        measured = known.measure(rows.columns[position], texts)
+        measured = known.measure(texts)
         odd = (measured["same outline"] < np.log(0.03)) & (measured["share"] < np.log(0.03))
         if known.usual["text"]:
             odd |= (measured["count"] < np.log(3.5)) | (measured["near value is commoner"] > 1)
@@ -150,20 +158,32 @@ class Values(Evidence):
         """Only for cells that are findings: for any other, it has no better value to offer."""
         parts = []
         for position, known in enumerate(self.columns):
-            chosen = np.flatnonzero((doubt[:, position] >= 0.5) & (rows.distinct(position)[1] >= 0))
-            if known and len(chosen):
+            chosen = np.flatnonzero(doubt[:, position] >= 0.5)
+            if known and len(chosen) and len(chosen := chosen[rows.distinct(position)[1][chosen] >= 0]):
                 distinct, where = np.unique(rows.distinct(position)[1][chosen], return_inverse=True)
-                found = known.estimates(rows.columns[position], rows.distinct(position)[0].gather(distinct))[where]
+                found = known.estimates(rows.distinct(position)[0].gather(distinct))[where]
                 parts.append(about(chosen, position, *found["suggestion", "odds", "cause", "why", "guess"]))
         return gathered(parts)
 
 
-_COLUMN = Schema(ColumnValues, "forms spread wording usual", forms=FORMS, spread=SPREAD, wording=WORDING)
-_SCHEMA = Schema(Values, "columns", columns=each(_COLUMN))
+_COLUMN = Schema(
+    ColumnValues, "forms spread wording usual", given="column", forms=FORMS, spread=SPREAD, wording=WORDING
+)
 
 
-def _numbers(column: Column, texts: pl.Series) -> np.ndarray:
-    if isinstance(column, Quantity):
-        return np.where(texts.is_in(column.codes), np.nan, column.format.read(texts))
-    numbers = texts.cast(pl.Float64, strict=False).to_numpy()
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+def _usual(measured: dict[str, np.ndarray], counts: np.ndarray) -> dict[str, Any]:
+    usual = {f"usual {name}": np.average(measured[name], weights=counts) for name in _AVERAGED if name in measured}
+    # Where a column is damaged throughout, its rare values are alike in how they are odd.
+    for name in ("word unknown", "near value is commoner", "new triples") if (rare := counts <= 2).any() else ():
+        usual |= {f"{name} among rare values": measured[name][rare].mean()} if name in measured else {}
+    # Slips lie near a common word far more often than names do.
+    for name in ("near word in language", "word's rarest triple", "two words") if "word unknown" in measured else ():
+        unknown = measured[name][measured["word unknown"] > 0]
+        usual[f"{name} among unknown words"] = unknown.sum() / (len(unknown) + 1)
+    return usual
+
+
+def _in_order(values: np.ndarray) -> float:
+    """From 0 for values in any order to 1 for values that only rise, or only fall."""
+    steps = np.sign(np.diff(values[np.isfinite(values)].clip(-1e300, 1e300)))
+    return float(abs(steps.sum()) / (np.abs(steps).sum() + 3))

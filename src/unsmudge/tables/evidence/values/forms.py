@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from unsmudge.columns.labels import shape_of
 from unsmudge.schema import Schema, each
-from unsmudge.tables.evidence.values.hashes import COUNTS, Counts, NearTexts, code_points, hash_of_each, hash_of_rows
-from unsmudge.tables.spelling import shape_of_one
+from unsmudge.tables.hashes import COUNTS, LONGEST, Counts, NearTexts, code_points, hash_of_each, hash_of_rows, runs_in
 
 MOST_REPEATED = 3_000
-_SHAPES = ("shape", "outline", "length", "marks")
+_SHAPES = ("shape", "layout", "outline", "length", "marks")
 _RUNS = ("character", "pair", "triple")
 
 
@@ -30,14 +30,17 @@ class Forms:
 
     @classmethod
     def fit(cls, texts: pl.Series, counts: np.ndarray, is_text: bool) -> Self:
-        """From the distinct `texts`, commonest first."""
-        points = code_points(texts)
+        """From the distinct `texts`."""
+        points, commonest = (
+            code_points(texts),
+            np.argsort(-counts, kind="stable")[: min(MOST_REPEATED, (counts > 1).sum())],
+        )
         return cls(
             int(counts.sum()),
             Counts.of(hash_of_each(texts), counts),
             [Counts.of(keys, counts) for keys in _shapes(points)],
-            [Counts.of(keys, counts[owners]) for owners, keys in _runs(points)] if is_text else [],
-            texts.filter(counts > 1)[: MOST_REPEATED * is_text].to_list(),
+            [Counts.of(keys, counts[owners]) for owners, keys in runs_in(points)] if is_text else [],
+            texts.gather(commonest).to_list() if is_text else [],
             float(np.quantile(texts.str.len_chars().to_numpy(), 0.5, weights=counts, method="inverted_cdf")),
         )
 
@@ -53,11 +56,12 @@ class Forms:
             "share": np.log(count / self.cells),
             "length": np.log1p(length),
             "longer than usual": np.arcsinh(length - self.usual_length),
-            "digits": texts.str.count_matches(r"\d").to_numpy() / np.maximum(length, 1),
+            "digits": ((points >= ord("0")) & (points <= ord("9"))).sum(1) / length.clip(1, LONGEST),
+            "precision": np.log1p(((points >= ord("1")) & (points <= ord("9"))).sum(1)),
         }
         for name, counts, keys in zip(_SHAPES, self.shapes, _shapes(points), strict=True):
             measured[f"same {name}"] = np.log(((counts[keys] - seen).clip(0) + 0.3) / others)
-        for name, counts, (owners, keys) in zip(_RUNS, self.runs, _runs(points), strict=False):
+        for name, counts, (owners, keys) in zip(_RUNS, self.runs, runs_in(points), strict=False):
             elsewhere, least = (counts[keys] - seen[owners]).clip(0), np.full(len(texts), self.cells)
             np.minimum.at(least, owners, elsewhere)
             new = np.bincount(owners, elsewhere == 0, len(texts))
@@ -90,22 +94,15 @@ FORMS = Schema(
 @cache
 def _classes() -> np.ndarray:
     """The shape of each character up to the scripts of Asia, whose letters have no case."""
-    return np.array([0, *map(ord, shape_of_one("".join(map(chr, range(1, 0x900))))), ord("a")], np.uint32)
+    return np.array([0, *map(ord, shape_of(pl.Series(["".join(map(chr, range(1, 0x900)))]))[0]), ord("a")], np.uint32)
 
 
 def _shapes(points: np.ndarray) -> Iterator[np.ndarray]:
-    """At falling levels of detail: `Aaa-99`, `Aa-9`, six characters, and `-9`."""
+    """At falling levels of detail: `Aaa-99`, `xxx-xx`, `Aa-9`, six characters, and `-9`."""
     classes = _classes()[points.clip(max=0x900)]
     starts = np.diff(classes, prepend=0) != 0
     yield hash_of_rows(classes)
+    yield hash_of_rows(np.where((classes == 57) | (classes == 65), 97, classes))
     yield hash_of_rows(np.take_along_axis(classes * starts, np.argsort(~starts, 1, kind="stable"), 1))
     yield (points > 0).sum(1).astype(np.uint32)
-    yield np.bitwise_or.reduce((np.uint32(1) << classes % 32) * ~np.isin(classes, [0, 32, 65, 97]), 1)
-
-
-def _runs(points: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each text's runs of one, two and three characters, with its two ends, and whose each is."""
-    lengths, padded = (points > 0).sum(1, keepdims=True), np.pad(points, ((0, 0), (2, 1)))
-    for size in (1, 2, 3):
-        owners, places = np.nonzero(np.arange(points.shape[1] + 1) < lengths + (size > 1))
-        yield owners, hash_of_rows(padded[owners[:, None], places[:, None] + np.arange(3 - size, 3)])
+    yield np.bitwise_or.reduce((np.uint32(1) << classes % 32) * ~np.isin(classes, [0, 32, 65, 97], kind="table"), 1)

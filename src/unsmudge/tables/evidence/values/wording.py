@@ -10,7 +10,7 @@ import polars as pl
 
 from unsmudge.schema import PAIRS, Schema
 from unsmudge.tables import words
-from unsmudge.tables.evidence.values.hashes import NearTexts
+from unsmudge.tables.hashes import Counts, NearTexts, code_points, runs_in
 
 MOST_WORDS = 20_000
 _WORD = r"[\pL\pM]{3,}"
@@ -64,6 +64,10 @@ class Wording:
             frequency.alias("word frequency"),
             elsewhere.alias("word elsewhere"),
             letters.log().alias("word length"),
+            pl.col("triple").log1p().alias("word's rarest triple"),
+            pl.col("two words"),
+            (pl.col("meant").str.head(-1) == pl.col("word").str.head(-1)).fill_null(False).alias("word ends otherwise"),
+            (pl.col("meant").str.len_chars().cast(pl.Int32) - letters).fill_null(0).alias("near word is longer"),
             in_column.alias("near word in column"),
             in_language.alias("near word in language"),
             pl.col("near frequency").alias("near word's frequency"),
@@ -88,9 +92,13 @@ class Wording:
         spelt = listed.texts.gather(pl.Series(nearest).replace(-1, None))
         theirs, rivals = words.frequencies(spelt), words.frequencies(rival["word"])
         prefers_column = (rival["count"].fill_null(0) > count) | pl.Series(rivals > frequency + 1)
+        (owners, triples), rarest = next(runs_in(code_points(distinct), [3])), np.full(len(distinct), 1_000)
+        np.minimum.at(rarest, owners, _triples(self.language)[triples])
         return pl.DataFrame(
             {
                 "word": distinct,
+                "triple": rarest,
+                "two words": _as_two_words(distinct.to_list(), frequency),
                 "count": count,
                 "frequency": frequency,
                 "rival": rival["count"].fill_null(0),
@@ -115,6 +123,23 @@ WORDING = Schema(Wording, "counts language", counts=PAIRS)
 @cache
 def _language(language: str) -> NearTexts:
     return NearTexts(words.common_words(language))
+
+
+@cache
+def _triples(language: str) -> Counts:
+    """How many of the language's words have each run of three letters. A name can be pronounced; a slip often can't."""
+    triples = next(runs_in(code_points(_language(language).texts), [3]))[1]
+    return Counts.of(triples, np.ones(len(triples)))
+
+
+def _as_two_words(texts: list[str], frequency: np.ndarray) -> np.ndarray:
+    """For each unknown word that two known ones make up, the frequency of the rarer."""
+    unknown, found = np.flatnonzero(frequency == 0).tolist(), np.zeros(len(texts))
+    if cuts := [(at, cut) for at in unknown if len(texts[at]) < 20 for cut in range(3, len(texts[at]) - 2)]:
+        parts = [part for at, cut in cuts for part in (texts[at][:cut], texts[at][cut:])]
+        rarer = words.frequencies(pl.Series(parts), first_only=True).reshape(-1, 2).min(1)
+        np.maximum.at(found, [at for at, _ in cuts], rarer)
+    return found
 
 
 def _words_of(texts: pl.Series) -> pl.DataFrame:

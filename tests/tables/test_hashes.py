@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import OSA
 
-from unsmudge.tables.evidence.values.hashes import NearTexts, code_points, hash_of_rows
+from unsmudge.tables.hashes import NearTexts, code_points, hash_of_rows
 
 
 def test_near_texts_agree_with_comparing_every_pair():

@@ -1,6 +1,7 @@
 """Counts and searches many texts at once, through hashes. These are stored, so they must be the same on any machine."""
 
 import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.schema import Schema
+from unsmudge.tables.codes import find
 from unsmudge.tables.slips import slips_in_each
 
 LONGEST = 48
@@ -18,7 +20,7 @@ _POWERS = np.array([pow(_BASE, power + 1, 1 << 64) for power in range(LONGEST + 
 
 def code_points(texts: pl.Series) -> np.ndarray:
     """(texts, characters), padded with 0."""
-    characters = np.array([*texts.str.head(LONGEST), " "], str)
+    characters = np.array([*texts.str.head(LONGEST).to_list(), " "], str)
     return characters.view(np.uint32).reshape(len(characters), -1)[:-1]
 
 
@@ -28,7 +30,15 @@ def hash_of_rows(points: np.ndarray) -> np.ndarray:
 
 
 def hash_of_each(texts: pl.Series) -> np.ndarray:
-    return np.fromiter((zlib.crc32(text.encode()) for text in texts), np.uint32, len(texts))
+    return np.fromiter((zlib.crc32(text.encode()) for text in texts.to_list()), np.uint32, len(texts))
+
+
+def runs_in(points: np.ndarray, sizes: Sequence[int] = (1, 2, 3)) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each size: whose each run of that many characters is, and its hash. A text's two ends count in runs."""
+    lengths, padded = (points > 0).sum(1, keepdims=True), np.pad(points, ((0, 0), (2, 1)))
+    for size in sizes:
+        owners, places = np.nonzero(np.arange(points.shape[1] + 1) < lengths + (size > 1))
+        yield owners, hash_of_rows(padded[owners[:, None], places[:, None] + np.arange(3 - size, 3)])
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,7 @@ class Counts:
         return cls(distinct, np.bincount(where, weights, len(distinct)).astype(np.int32))
 
     def __getitem__(self, keys: np.ndarray) -> np.ndarray:
-        if not len(self.keys):
-            return np.zeros(keys.shape, np.int32)
-        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return self.counts[at] * (self.keys[at] == keys)
+        return np.append(self.counts, 0)[find(self.keys, keys)]
 
 
 COUNTS = Schema(Counts, "keys counts")
@@ -60,16 +67,19 @@ class NearTexts:
         order = np.argsort(keys, kind="stable")
         self._keys, self._owners = keys[order], owners[order]
 
+    def near(self, queries: pl.Series, most: int = 4) -> tuple[np.ndarray, np.ndarray]:
+        """The places of queries and of texts that are one slip apart. Each lost character gives at most `most`."""
+        asking, keys = _deletions(queries if len(self._keys) else queries.clear())
+        at = (np.searchsorted(self._keys, keys)[:, None] + np.arange(most)).clip(max=len(self._keys) - 1)
+        hit, turn = np.nonzero(self._keys[at] == keys[:, None])
+        asking, owners = asking[hit], self._owners[at[hit, turn]]
+        near = slips_in_each(queries.gather(asking), self.texts.gather(owners)) == 1
+        return asking[near], owners[near]
+
     def first_near(self, queries: pl.Series) -> np.ndarray:
         """For each query, the place of the earliest other text that is one slip from it, or -1."""
         found = np.full(len(queries), len(self.texts))
-        if len(self._keys):
-            asking, keys = _deletions(queries)
-            at = (np.searchsorted(self._keys, keys)[:, None] + np.arange(4)).clip(max=len(self._keys) - 1)
-            hit, turn = np.nonzero(self._keys[at] == keys[:, None])
-            asking, owners = asking[hit], self._owners[at[hit, turn]]
-            near = slips_in_each(queries.gather(asking), self.texts.gather(owners)) == 1
-            np.minimum.at(found, asking[near], owners[near])
+        np.minimum.at(found, *self.near(queries))
         return np.where(found < len(self.texts), found, -1)
 
 
