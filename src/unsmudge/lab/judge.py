@@ -2,7 +2,6 @@
 
 import multiprocessing
 import pickle
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -21,8 +20,6 @@ TABLES_A_PROCESS = 20
 
 
 def examples_in(path: Path, keep: Path | None) -> list[Examples]:
-    if keep and (keep / path.name).exists():
-        return pickle.loads((keep / path.name).read_bytes())
     try:
         examples = [examples_of(case) for case in cases_of(path)]
     except UnsmudgeError as error:
@@ -43,9 +40,14 @@ def rebuild(
     steps: int = STEPS,
 ) -> None:
     """Plant errors in real tables, and train the judge to find them."""
-    spawning = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(processes, spawning, max_tasks_per_child=TABLES_A_PROCESS) as pool:
-        cases = [case for some in pool.map(partial(examples_in, keep=keep), tables_in(folders)) for case in some]
+    paths = tables_in(folders)
+    kept = {
+        path: pickle.loads((keep / path.name).read_bytes()) for path in paths if keep and (keep / path.name).exists()
+    }
+    # A ProcessPoolExecutor can wait forever once it has replaced a worker.
+    with multiprocessing.get_context("spawn").Pool(processes, maxtasksperchild=TABLES_A_PROCESS) as pool:
+        fresh = pool.imap(partial(examples_in, keep=keep), [path for path in paths if path not in kept])
+        cases = [case for path in paths for case in (kept[path] if path in kept else next(fresh))]
     taught, held_out = ([case for case in cases if is_held_out(case.name) == held] for held in (False, True))
     judge = train_judge(taught, steps=steps)
     judge.save(output)

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from unsmudge.columns.base import Column
 from unsmudge.columns.infer import infer_columns
 from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import distinct_names
 from unsmudge.lab.planted_errors import log_uniform
 from unsmudge.lab.planting import damage
+from unsmudge.lab.reshaping import as_reports, in_several_units
 from unsmudge.lab.table_metrics import differ
 from unsmudge.models.masked.model import MaskedVAE
 from unsmudge.tables.checked import Said
@@ -73,6 +75,16 @@ def cases_of(path: Path) -> Iterator[Case]:
         for draw in range(DAMAGED[view > 0]):
             dirty = damage(part, columns[kept], np.random.default_rng([seed, view, draw]))
             yield Case(path.name, True, dirty, part, with_network)
+    yield from _reshaped(path.name, part, columns[kept], rng)
+
+
+def _reshaped(name: str, part: pl.DataFrame, columns: list[Column], rng: np.random.Generator) -> Iterator[Case]:
+    truth = in_several_units(part, columns, rng) if rng.random() < 0.4 else None
+    truth, kind = (as_reports(part[:, :6], rng), "rival report") if truth is None else (truth, "number")
+    columns = infer_columns(truth, truth.columns, ["text"] * truth.width)
+    if kind == "number":
+        yield Case(name, False, truth, truth, False)
+    yield Case(name, True, damage(truth, columns, rng, kind), truth, False)
 
 
 class Examples(NamedTuple):

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import polars as pl
+from scipy.special import expit
 
 from unsmudge.lab.judge_cases import Examples, lot_of
 from unsmudge.models.core.layers import new_dense
@@ -20,8 +21,9 @@ STEPS = 6_000
 BATCH = 1_024
 PANEL = 3
 WIDTHS, CONTEXT_WIDTHS = (96, 32), (32, 16)
-UNTOUCHED_WEIGHT = 1.5
-"""Of a table as it is, against one that was damaged. This sets how readily the judge takes a table for damaged."""
+UNTOUCHED_WEIGHT, UNTOUCHED_IN_CONTEXT = 1.5, 0.3
+"""Of a table as it is, against one that was damaged. The last network sees one member's false alarms, which are far
+more than the panel's, so it needs less warning. These set how readily the judge takes a table for damaged."""
 MOST_A_CASE = 600
 """Of the cells that are right, and half as many that are wrong."""
 _ALARMING = {
@@ -49,6 +51,7 @@ def train_judge(
     names = sorted(found, key=lambda name: (name.startswith(OF_THE_NETWORK), name))
     picks, weights = zip(*(_picked(case, rng) for case in cases), strict=True)
     picked, weight = list(zip(cases, picks, strict=True)), np.concatenate(weights)
+    damaged = np.repeat([case.damaged for case in cases], list(map(len, picks)))
     measured = np.concatenate([_matrix(case.measured[pick], names) for case, pick in picked])
     labels = np.concatenate([np.column_stack([case.wrong, case.right])[pick] for case, pick in picked])
     judge = JudgeWeights(names, measured.mean(0, dtype=float), measured[::7].std(0, dtype=float) + 0.1, [], {})
@@ -60,16 +63,22 @@ def train_judge(
     read, nothing = measured[:, : sum(not name.startswith(OF_THE_NETWORK) for name in names)], np.zeros(labels.shape)
     for member in range(PANEL):
         taught = np.repeat(np.not_equal(absent, member), list(map(len, picks)))
-        lessons = Lessons(read, nothing, labels, weight * (taught if taught.any() else 1))
+        lessons = Lessons(
+            read, nothing, labels, weight * np.where(damaged, 1, UNTOUCHED_WEIGHT) * (taught | ~taught.any())
+        )
         judge.panel.append(_fitted(lessons, WIDTHS, rng, steps))
     del measured, read, lessons
 
-    inputs, known = [], []
+    inputs, known, misspelt = [], [], []
     for (case, pick), member in zip(picked, absent, strict=True):
         look = first_look_at(replace(judge, panel=[judge.panel[member]]), case)
         inputs.append(in_context(look, error_counts(look, case.shape[1]), case.shape[0])[pick].astype(np.float32))
         known.append(look.log_odds[pick])
-    lessons = Lessons(np.concatenate(inputs), np.concatenate(known), labels, weight)
+        misspelt.append(_misspelt(case.measured[pick], known[-1][:, 0]))
+    labels = np.column_stack([np.maximum(labels[:, 0], np.concatenate(misspelt)), labels[:, 1]])
+    lessons = Lessons(
+        np.concatenate(inputs), np.concatenate(known), labels, weight * np.where(damaged, 1, UNTOUCHED_IN_CONTEXT)
+    )
     return replace(judge, in_context=_fitted(lessons, CONTEXT_WIDTHS, rng, steps // 2))
 
 
@@ -93,12 +102,21 @@ def _picked(case: Examples, rng: np.random.Generator) -> tuple[np.ndarray, np.nd
         picks.append(np.flatnonzero(rng.random(len(cells)) < chance))
         weights.append(1 / chance[picks[-1]])
     size = np.sqrt(np.prod(case.shape) / 100 + case.wrong.sum() + 10)
-    return np.concatenate(picks), np.concatenate(weights) / size * (1 if case.damaged else UNTOUCHED_WEIGHT)
+    return np.concatenate(picks), np.concatenate(weights) / size
+
+
+def _misspelt(measured: pl.DataFrame, log_odds: np.ndarray) -> np.ndarray:
+    """The chance that a cell was misspelt all along. A judge that took those for right would learn to pass them.
+
+    In a model-labelled sample of long unknown words, it was about the root of the chance that the panel gave.
+    """
+    least = {"values: word unknown": 0, "values: word suspicion": 2, "values: word length": np.log(5.5)}
+    return (_matrix(measured, list(least)) > list(least.values())).all(1) * np.sqrt(expit(log_odds)) * (log_odds > -3)
 
 
 def _loss(layers: Layers, batch: Lessons) -> tuple[Any, None]:
     losses = optax.sigmoid_binary_cross_entropy(batch.known + forward(layers, batch.inputs)[1], batch.labels)
-    return jnp.mean(batch.weight * (losses[:, 0] + 0.3 * batch.labels[:, 0] * losses[:, 1])), None
+    return jnp.mean(batch.weight * (losses[:, 0] + 0.3 * (batch.labels[:, 0] == 1) * losses[:, 1])), None
 
 
 def _fitted(lessons: Lessons, widths: tuple[int, int], rng: np.random.Generator, steps: int) -> Layers:

@@ -16,7 +16,8 @@ from unsmudge.lab.planted_errors import KINDS, Spoil, Target, log_uniform, other
 LEAST_VALUES = 10
 
 
-def damage(text: pl.DataFrame, columns: Sequence[Column], rng: np.random.Generator) -> pl.DataFrame:
+def damage(text: pl.DataFrame, columns: Sequence[Column], rng: np.random.Generator, only: str = "") -> pl.DataFrame:
+    """With errors of any kinds, or `only` of one, which then hits every column that it suits."""
     present = [(~column.is_missing(values)).arg_true().to_numpy() for column, values in zip(columns, text, strict=True)]
     codes = text.select(pl.all().fill_null("").rank("dense").cast(pl.Int64)).to_numpy().T
     truth, keys = [np.array(values.to_list(), object) for values in text], _keys(codes)
@@ -38,7 +39,7 @@ def damage(text: pl.DataFrame, columns: Sequence[Column], rng: np.random.Generat
                 cells[at][present[at][place]] = wrong or None
 
     everywhere = range(text.width)
-    if rng.random() < 0.1:
+    if not only and rng.random() < 0.1:
         # Whole rows that were recorded badly, with any of their cells off.
         rate, clustered = share * rng.uniform(0.1, 0.35), rng.random() < 0.8
         for at, target in targets(everywhere):
@@ -51,13 +52,16 @@ def damage(text: pl.DataFrame, columns: Sequence[Column], rng: np.random.Generat
         telling = sorted({*keys, *keys.values(), *unique}) or everywhere
         chances, clustered = np.array([chance for chance, _ in KINDS.values()]), rng.random() < 0.25
         severity, by_source = rng.choice(3, p=[0.17, 0.33, 0.5]), rng.random() < 0.5
-        for kind in rng.choice(list(KINDS), rng.choice([1, 1, 2, 3]), replace=False, p=chances / chances.sum()):
+        kinds = rng.choice(list(KINDS), rng.choice([1, 1, 2, 3]), replace=False, p=chances / chances.sum())
+        for kind in [only] if only else kinds:
             among = telling if kind in ("other value", "copy") and rng.random() < 0.85 else everywhere
             spoilers = ((at, spoil) for at, target in targets(among) if (spoil := KINDS[kind][1](target)))
             rate = [1 / len(text), log_uniform(rng, 0.002, 0.15), rng.uniform(0.03, 0.33)][severity]
             reported = kind == "rival report"
-            for at, spoil in islice(spoilers, rng.choice([1, 2, 3, 5, text.width, text.width]) + 2 * reported):
-                own_rate = min(rate * rng.uniform(0.5, 1.5), 0.36) * (1.5 if reported else 1)
+            most = rng.choice([1, 2, 3, 5, text.width, text.width]) + 2 * reported
+            for at, spoil in islice(spoilers, text.width if only else most):
+                own_rate = rng.uniform(0.03, 0.4) if only and reported else min(rate * rng.uniform(0.5, 1.5), 0.36)
+                own_rate *= 1.5 if reported else 1
                 plant(at, spoil, own_rate, clustered or (reported and by_source))
     return pl.DataFrame({name: values.tolist() for name, values in zip(text.columns, cells, strict=True)}, text.schema)
 

@@ -19,7 +19,8 @@ class LastResult(Generic[Result]):
     def __call__(self, texts: pl.Series) -> Result:
         if (last := self._last) is not None and last[0].equals(texts):
             return last[1]
-        result = self._function(texts)
         # A copy, since gathered texts keep their whole chunk alive.
-        self._last = (texts + "", result) if len(texts) <= MOST_TEXTS else None
+        texts = texts + "" if (is_small := len(texts) <= MOST_TEXTS) else texts
+        result = self._function(texts)
+        self._last = (texts, result) if is_small else None
         return result

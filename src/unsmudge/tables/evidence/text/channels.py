@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import polars as pl
@@ -54,11 +54,11 @@ class Channels:
                 channel.learn(unexplained.filter(unexplained == self.vocabulary.unpadded(unexplained)), sets_apart)
 
     def claims(self, text: pl.Series, position: int) -> pl.DataFrame:
-        return proposed(self._proposals(text.drop_nulls().unique(maintain_order=True)), text, position)
+        return proposed(self._proposals(text.drop_nulls().unique(maintain_order=True))[0], text, position)
 
     @cached_property
-    def _proposals(self) -> LastResult[list[Proposal]]:
-        return LastResult(lambda values: self._propose(values, self.channels)[0])
+    def _proposals(self) -> LastResult[tuple[list[Proposal], pl.Series]]:
+        return LastResult(partial(self._propose, channels=self.channels))
 
     def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
         """All proposals, and the values that they leave unexplained."""
