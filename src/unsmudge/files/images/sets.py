@@ -16,7 +16,7 @@ from PIL import Image
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import formats as image_formats
 from unsmudge.files.images.formats import PixelFormat, Unusable
-from unsmudge.files.input import Input, file_bytes
+from unsmudge.files.input import Input, file_bytes, fingerprint_of
 
 OUTPUT_NAMES = ("cleaned", "masks", "cleaned.npy", "masks.npy")
 
@@ -54,6 +54,17 @@ class ImageSet(Input):
 
     def output_name(self, row: int) -> str | None:
         """The name of the image's file if it is repaired."""
+        return None
+
+    def digest(self, row: int) -> str:
+        """Of one image's content, whatever its row or name."""
+        return fingerprint_of(iter([self.read(np.array([row])).tobytes()]))
+
+    def confirm_image(self, row: int) -> None:
+        """Refuse an image that is no longer what it was."""
+        self.confirm()
+
+    def path_of(self, row: int) -> Path | None:
         return None
 
     def usable(self, rows: np.ndarray) -> np.ndarray:
@@ -185,12 +196,30 @@ class ImageFolder(ImageSet):
             if not _fits(own, self.layout):
                 self.skipped[row] = f"is {own}, not {self.layout}"
         self._stems = Counter(_stem(name).casefold() for name in self.names)
+        self._seen = [_stamp(root / name) for name in self.names]
 
     def content(self) -> Iterator[bytes]:
-        for name in self.names:
-            path = self.paths[0] / name
+        for row, name in enumerate(self.names):
             yield os.fsencode(name) + b"\0"
-            yield from file_bytes(path) if path.is_file() and os.access(path, os.R_OK) else ()
+            yield from self._bytes(row)
+
+    def digest(self, row: int) -> str:
+        return fingerprint_of(self._bytes(row))
+
+    def confirm_image(self, row: int) -> None:
+        if (stamp := _stamp(self.path_of(row))) != self._seen[row]:
+            if stamp is None:
+                raise UnsmudgeError(
+                    f"{self.names[row]} is gone from {self.root}. Put it back, or clean the folder again."
+                )
+            self.confirm()
+            self._seen[row] = stamp
+
+    def path_of(self, row: int) -> Path:
+        return self.root / self.names[row]
+
+    def _bytes(self, row: int) -> Iterator[bytes]:
+        return file_bytes(path) if _can_open(path := self.path_of(row)) else iter(())
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         height, width, channels, dtype = self.layout
@@ -247,6 +276,10 @@ def _stem(name: str) -> str:
 
 def _fits(own: PixelFormat, wanted: PixelFormat) -> bool:
     return own == wanted or (own.channels == 1 and own._replace(channels=3) == wanted)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return ((state := path.stat()).st_size, state.st_ctime_ns) if path.is_file() else None
 
 
 def _can_open(path: Path) -> bool:
