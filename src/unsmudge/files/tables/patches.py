@@ -19,11 +19,13 @@ def check_texts(source: Source, cells: pl.DataFrame) -> None:
     texts = cells.drop_nulls("text").unique(["column", "text"], keep="first", maintain_order=True)
     for (name,), part in texts.partition_by("column", as_dict=True).items():
         dtype = source.dtype(names.index(name))
-        for row, text, fits in part.select("row", "text", fits=from_text(part["text"], dtype).is_not_null()).rows():
+        typed = part.select("row", "line", "text", fits=from_text(part["text"], dtype).is_not_null())
+        for row, line, text, fits in typed.iter_rows():
             problem = None if fits else f"is no {dtype} value"
             if len(text) > LONGEST_CELL or "\0" in text:
                 problem = "is too long, or is not text"
             elif text.encode(encoding, "replace").decode(encoding) != text:
                 problem = f"has letters that the file's encoding, {encoding}, lacks"
             if problem:
-                raise UnsmudgeError(f"Row {row}, column {name!r}: {text[:60]!r} {problem}. Give another value.")
+                place = f"Line {line}" if line else f"Row {row}"
+                raise UnsmudgeError(f"{place}, column {name!r}: {text[:60]!r} {problem}. Give another value.")
