@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
-import numpy as np
 import polars as pl
 
-from unsmudge.decisions import CELLS, LABELS, Decision, labels_of
+from unsmudge.decisions import CELLS, OUTCOMES, Decision, decided_cells, labels_of
 
 Repair = Literal["sure", "tidy", "likely", "blank", "none"]
 REPAIRS: tuple[Repair, ...] = get_args(Repair)
@@ -19,8 +18,17 @@ KEY = ["row", "column"]
 IS_OPEN = ~pl.col("applied") & pl.col("decision").is_null() & ~pl.col("locked")
 """Which findings wait for a decision."""
 
-_DECIDED_CAUSE = "decided earlier"
-_WORDS = {"accept": "accepted", "edit": "edited", "reject": "rejected"}
+STATES = ("open", "repaired", "accepted", "edited", "rejected", "locked")
+STATE = (
+    pl.when(pl.col("locked") & pl.col("decision").ne_missing("rejected"))
+    .then(pl.lit("locked"))
+    .otherwise(pl.coalesce("decision", pl.when("applied").then(pl.lit("repaired")), pl.lit("open")))
+)
+"""How a finding stands, in one word. Nothing can change a `locked` one, whatever was decided."""
+DECIDED_CAUSE = "your decision"
+"""Of a cell that is listed only because someone decided on it."""
+
+_ONLY_DECIDED = pl.col("cause").is_in([DECIDED_CAUSE, "decided earlier"]).fill_null(False)
 _OWN = ("applied", "suggestion", "text", "reason", "change", "held_back", "estimate")
 _BLANKS = {
     "line": pl.lit(None, pl.Int64),
@@ -65,10 +73,14 @@ class Findings:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The job's own summary, brought up to date with the decisions."""
-        own, counts = self.own_summary, {word: self._decided.get(word, 0) for word in _WORDS.values()}
+        own, counts = self.own_summary, {word: self._decided.get(word, 0) for word in OUTCOMES.values()}
         if not (self._decided or self.labels or self.set_aside):
             return own
-        summary = own | totals(self.ledger) | {"notes": [*own["notes"], *self.notes]}
+        summary = own | totals(self.ledger)
+        # A column that has gone blank is wrong in every row, whatever is decided about single cells.
+        if not (own.get("drift") or {}).get("blank_columns"):
+            suspect = rows_with(self.ledger.filter(pl.col("decision").ne_missing("rejected")))
+            summary["share_of_rows"] = suspect / max(own["rows"] - len(own.get("skipped", ())), 1)
         summary["decisions"] = counts | {"labels": len(self.labels), "set_aside": self.set_aside}
         if own["data"] == "table":
             by_column = {each.pop("column"): each for each in counted(self.ledger, "column")}
@@ -79,48 +91,63 @@ class Findings:
     @property
     def notes(self) -> list[str]:
         """What there is to say about the decisions."""
-        followed = ", ".join(f"{self._decided[word]:,} {word}" for word in _WORDS.values() if word in self._decided)
-        unused = f"Decisions and labels made on another version of the input, kept but not used: {self.set_aside:,}."
-        return [f"Your decisions are followed: {followed}."] * bool(followed) + [unused] * bool(self.set_aside)
+        followed = ", ".join(f"{self._decided[word]:,} {word}" for word in OUTCOMES.values() if word in self._decided)
+        unmet = self.ledger.filter("locked", pl.col("decision").is_in(["accepted", "edited"]))
+        return [
+            *[f"Your decisions are followed: {followed}."] * bool(followed),
+            *(
+                f"Accepted or edited, but left as found: {each['findings']:,}, since {each['held_back']}."
+                for each in (counted(unmet, "held_back") if followed else ())
+            ),
+            *[f"Decisions and labels made on another version of the input, kept but not used: {self.set_aside:,}."]
+            * bool(self.set_aside),
+        ]
 
-    def under(self, decisions: Sequence[Decision], fingerprint: str, keep_places: bool = False) -> Self:
-        """As they stand under just these `decisions`, on the input with that fingerprint.
-
-        A decided cell that is no finding, as happens after a refit, is listed for as long as its decision stands. With
-        `keep_places` it stays listed, so that each finding keeps its place.
-        """
-        cells, labels = _decided_cells(decisions, fingerprint), labels_of(decisions, fingerprint)
-        in_rows = self.ledger.filter(pl.col("row").is_in(cells["row"].unique().implode()))
-        concerned = in_rows.select(*KEY, "own_text", found="value").collect()
-        wanted = cells.filter("same_input", pl.col("action") != "reject").unique(KEY, keep="last", maintain_order=True)
-        unlisted = wanted.join(concerned, KEY, "anti", nulls_equal=True, maintain_order="left")
-        # If the input has changed, rows may have moved. Then a decision holds only where it can do no harm: it leaves
-        # the same value alone, or makes the very change that the run suggests anyway.
-        harmless = (pl.col("action") == "reject") | pl.col("text").eq_missing(pl.col("own_text"))
-        stale = cells.filter(~pl.col("same_input")).join(concerned, KEY, nulls_equal=True)
-        stale = stale.filter(harmless, pl.col("value").eq_missing(pl.col("found"))).select(cells.columns)
-        latest = pl.concat([cells.filter("same_input"), stale]).sort("step").unique(KEY, keep="last")
-        unused = cells.filter(~pl.col("same_input")).join(latest, KEY, "anti", nulls_equal=True).n_unique(KEY)
-
-        rulings = latest.select(*KEY, decision=pl.col("action").replace(_WORDS), given="text").lazy()
-        ledger = self._listing_too(unlisted).drop("decision")
-        ledger = self._followed(ledger.join(rulings, KEY, "left", nulls_equal=True, maintain_order="left"), labels)
-        ledger = ledger.select(self.ledger.collect_schema().names())
-        if not keep_places:
-            ledger = ledger.filter(pl.col("cause").ne_missing(_DECIDED_CAUSE) | pl.col("decision").is_not_null())
+    def under(self, decisions: Sequence[Decision], fingerprint: str) -> Self:
+        """As they stand under just these `decisions`, on the input with that fingerprint."""
+        labels = labels_of(decisions, fingerprint)
+        ledger, unused = self.following(decided_cells(decisions, fingerprint), labels)
         return replace(self, ledger=ledger, labels=labels, set_aside=unused + len(labels_of(decisions).keys() - labels))
+
+    def following(self, cells: pl.DataFrame, labels: Mapping[int, bool]) -> tuple[pl.LazyFrame, int]:
+        """The ledger under these `decided_cells` and labels, and the number of those cells that are of no use.
+
+        A decided cell that is no finding is listed for as long as its decision stands.
+        """
+        found, cells = self.ledger.filter(~_ONLY_DECIDED), cells.with_row_index("step")
+        latest, stale = cells.filter("same_input"), cells.filter(~pl.col("same_input"))
+        in_rows = found.filter(pl.col("row").is_in(cells["row"].implode()))
+        concerned = in_rows.select(*KEY, "own_text", found="value").collect()
+        if len(stale):
+            # If the input has changed, rows may have moved. Then a decision holds only where it can do no harm: it
+            # leaves the same value alone, or makes the very change that the run suggests anyway.
+            harmless = (pl.col("action") == "reject") | pl.col("text").eq_missing(pl.col("own_text"))
+            holding = stale.join(concerned, KEY, nulls_equal=True)
+            holding = holding.filter(harmless, pl.col("value").eq_missing(pl.col("found"))).select(cells.columns)
+            latest = pl.concat([latest, holding]).sort("step")
+        latest = latest.unique(KEY, keep="last", maintain_order=True)
+        wanted = latest.filter(pl.col("action") != "reject")
+        if len(unlisted := wanted.join(concerned, KEY, "anti", nulls_equal=True, maintain_order="left")):
+            found = pl.concat([found, self._as_findings(unlisted)], how="diagonal_relaxed")
+        rulings = latest.select(*KEY, decision=pl.col("action").replace(OUTCOMES), given="text").lazy()
+        ledger = found.drop("decision").join(rulings, KEY, "left", nulls_equal=True, maintain_order="left")
+        unused = stale.join(latest, KEY, "anti", nulls_equal=True).n_unique(KEY) if len(stale) else 0
+        return self._followed(ledger, labels).select(self.ledger.collect_schema().names()), unused
 
     @cached_property
     def _decided(self) -> dict[str, int]:
         return {each["decision"]: each["findings"] for each in counted(self.ledger.drop_nulls("decision"), "decision")}
 
-    def _listing_too(self, cells: pl.DataFrame) -> pl.LazyFrame:
-        reason, locked = pl.lit("decided in an earlier review"), pl.col("column").is_in(self.protected).is_in([True])
-        added = cells.lazy().select(
-            *CELLS, suggestion="text", applied=False, reason=reason, why=reason, cause=pl.lit(_DECIDED_CAUSE)
+    def _as_findings(self, cells: pl.DataFrame) -> pl.LazyFrame:
+        locked, why = pl.col("column").is_in(self.protected).is_in([True]), pl.lit(DECIDED_CAUSE)
+        added = cells.lazy().select(*CELLS, suggestion="text", applied=False, why=why, cause=why, locked=locked)
+        return _as_ledger(
+            added.with_columns(
+                reason=_decided_reason(pl.col("text")).fill_null(why),
+                change=pl.when(pl.col("column").is_not_null()).then(pl.lit("edit")),
+                held_back=pl.when(locked).then(pl.lit("the cell is protected")),
+            )
         )
-        added = _as_ledger(added.with_columns(locked=locked))
-        return pl.concat([self.ledger, added], how="diagonal_relaxed") if len(cells) else self.ledger
 
     def _followed(self, ledger: pl.LazyFrame, labels: Mapping[int, bool]) -> pl.LazyFrame:
         """The `ledger` with all that follows from each finding's `decision` and the text `given` with it."""
@@ -133,13 +160,12 @@ class Findings:
         rewritten = text.ne_missing(pl.col("own_text"))
         called_clean = pl.col("row").is_in([row for row, dirty in labels.items() if not dirty])
         is_change = pl.col("column").is_null() | text.ne_missing(pl.col("value"))
-        reason = pl.format('{} "{}" → "{}": your decision', "column", pl.col("value").fill_null(""), text.fill_null(""))
         applied = approved.fill_null(pl.col("own_applied") & ~called_clean) & is_change & ~pl.col("locked")
         rejected = (decision == "rejected").fill_null(called_clean)
         return ledger.with_columns(
             text=text,
             suggestion=pl.when(rewritten).then(text).otherwise("own_suggestion"),
-            reason=pl.when(rewritten).then(reason).otherwise("own_reason"),
+            reason=pl.when(rewritten).then(_decided_reason(text)).otherwise("own_reason"),
             change=pl.when(rewritten).then(pl.lit("edit")).otherwise("own_change"),
             estimate=pl.col("own_estimate") & ~rewritten,
             applied=applied,
@@ -171,13 +197,5 @@ def _as_ledger(found: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _decided_cells(decisions: Sequence[Decision], fingerprint: str) -> pl.DataFrame:
-    """The cells of all decisions but labels, each with its `step`, its `action` and whether on the `same_input`."""
-    made = [one for one in decisions if one.action not in LABELS]
-    steps = pl.DataFrame(
-        [(step, one.action, one.fingerprint == fingerprint) for step, one in enumerate(made)],
-        {"step": pl.Int64, "action": pl.String, "same_input": pl.Boolean},
-        orient="row",
-    )
-    cells = pl.concat([pl.DataFrame(schema=CELLS), *(one.cells for one in made)], rechunk=True)
-    return cells.hstack(steps[np.repeat(np.arange(len(made)), [len(one.cells) for one in made])])
+def _decided_reason(text: pl.Expr) -> pl.Expr:
+    return pl.format('{} "{}" → "{}": your decision', "column", pl.col("value").fill_null(""), text.fill_null(""))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.labels import read_labels
+from unsmudge.files.labels import read_labels, read_trusted
 
 NAMES = ["a/one.png", "a/same.png", "b/café.png", "b/same.png"]
 
@@ -39,8 +39,6 @@ def test_reads_a_dict_of_rows_or_names():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("row,label\n0,clean\n1,clean\n", "only clean labels"),
-        ("row,label\n0,dirty\n", "only dirty labels"),
         ("row,label\n", "no labels"),
         ("", "is empty"),
         ("0,clean\n1,dirty\n", "needs the columns"),
@@ -58,6 +56,12 @@ def test_reads_a_dict_of_rows_or_names():
 def test_bad_labels_name_their_cause(tmp_path, content, message):
     with pytest.raises(UnsmudgeError, match=message):
         read_labels(saved(tmp_path, content), 4, NAMES)
+
+
+def test_images_take_labels_of_one_kind_and_a_table_says_why_dirty_ones_are_not_enough():
+    assert read_labels({0: "dirty"}, 4) == {0: True} and read_labels({1: "clean"}, 4) == {1: False}
+    with pytest.raises(UnsmudgeError, match=r"only dirty labels.*beside clean ones"):
+        read_trusted({0: "dirty"}, 4)
 
 
 def test_labels_of_the_wrong_sort_are_refused(tmp_path):

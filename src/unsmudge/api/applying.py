@@ -28,16 +28,19 @@ def apply(folder: PathLike, data: Any = None) -> Run:
         The new `cleaned`, `findings` and `summary`.
     """
     devices.claim_process()
-    model = Path(folder, MODEL_FILE)
     with holding(Path(folder)):
-        return open_run(Path(folder), data).write(
-            Path(folder), lambda draft: model.is_file() and shutil.copyfile(model, draft)
-        )
+        return write_again(open_run(Path(folder), data), Path(folder))
+
+
+def write_again(run: Run, folder: Path) -> Run:
+    """Write the `run` that was opened from `folder`, under the decisions there."""
+    model = folder / MODEL_FILE
+    return run.write(folder, lambda draft: model.is_file() and shutil.copyfile(model, draft))
 
 
 def open_run(folder: Path, data: Any = None) -> Run:
     """The run in `folder` without its decisions. Its input is refused unless it is as it was."""
-    origin, fingerprint, found, exhibits = read_record(folder)[0]
+    origin, fingerprint, found, exhibits, *_ = read_record(folder)
     found, is_table = found.under([], fingerprint), found.own_summary["data"] == "table"
     if data is None:
         data = _recorded_input(folder, origin)

@@ -21,20 +21,28 @@ Labels = dict[int, bool]
 Corrections = dict[int, dict[Any, str | None]]
 """For rows that are wrong in just these cells, what each should hold."""
 
+DIRTY_ALONE = "Dirty rows teach something only beside clean ones. Label a few rows clean, or correct the dirty ones."
+
 _IS_DIRTY = {"clean": False, "dirty": True}
 
 
 def read_labels(trusted: Trusted | None, rows: int, names: Sequence[str] | None = None) -> Labels:
     """Check `trusted` against data of `rows` rows. `names` are the rows' relative paths, where they are files."""
-    labels, corrections = read_trusted(trusted, rows, names)
+    labels, corrections = _read(trusted, rows, names)
     if corrections:
         raise UnsmudgeError("Only the rows of a table can be corrected. Label each example clean or dirty.")
-    if len(set(labels.values())) == 1:
-        raise _one_sided(trusted, labels)
     return labels
 
 
-def read_trusted(trusted: Trusted | None, rows: int, names: Sequence[str] | None = None) -> tuple[Labels, Corrections]:
+def read_trusted(trusted: Trusted | None, rows: int) -> tuple[Labels, Corrections]:
+    """The labels and the corrections for a table."""
+    labels, corrections = _read(trusted, rows, None)
+    if labels and all(labels.values()) and not corrections:
+        raise UnsmudgeError(f"{_named(trusted)} has only dirty labels. {DIRTY_ALONE}")
+    return labels, corrections
+
+
+def _read(trusted: Trusted | None, rows: int, names: Sequence[str] | None) -> tuple[Labels, Corrections]:
     if trusted is None:
         return {}, {}
     if isinstance(trusted, str | PathLike):
@@ -58,15 +66,13 @@ def read_trusted(trusted: Trusted | None, rows: int, names: Sequence[str] | None
             raise UnsmudgeError(f"{place}: {key} is labelled both clean and dirty. Keep one of the two.")
         for column, value in label.items() if isinstance(label, Mapping) else ():
             corrections.setdefault(row, {})[column] = None if value is None or value != value else str(value) or None
-    if not corrections and all(labels.values()):
-        raise _one_sided(trusted, labels)
+    if not labels:
+        raise UnsmudgeError(f"{_named(trusted)} has no labels. Label a few examples clean or dirty.")
     return {row: dirty for row, dirty in sorted(labels.items()) if row not in corrections}, corrections
 
 
-def _one_sided(trusted: Trusted | None, labels: Labels) -> UnsmudgeError:
-    held = f"only {'dirty' if any(labels.values()) else 'clean'} labels" if labels else "no labels"
-    source = trusted if isinstance(trusted, str | PathLike) else "trusted"
-    return UnsmudgeError(f"{source} has {held}. Label at least one clean and one dirty example.")
+def _named(trusted: Trusted | None) -> str:
+    return str(trusted) if isinstance(trusted, str | PathLike) else "trusted"
 
 
 def _file_entries(path: Path) -> Iterator[tuple[str, Any, Any]]:

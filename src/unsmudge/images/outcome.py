@@ -14,8 +14,10 @@ from scipy.special import expit, logsumexp
 
 from unsmudge.files.images import sets as image_files
 from unsmudge.files.images.sets import ImageSet, Repairs
-from unsmudge.findings import FINDING_PROBABILITY, Findings, Repair
+from unsmudge.findings import DECIDED_CAUSE, FINDING_PROBABILITY, STATE, Findings, Repair
 from unsmudge.images import policy, proposals
+from unsmudge.images.identity import name_of, printable
+from unsmudge.images.orientation import orientation_of, upright
 from unsmudge.images.reading import CERTAIN, Reader, runs
 from unsmudge.models import devices
 from unsmudge.models.core.imagery import Cause
@@ -23,6 +25,9 @@ from unsmudge.progress import track
 
 OUTPUT_NAMES = (*image_files.OUTPUT_NAMES, "marks")
 CONCEIVABLE = 0.02
+NO_REPAIR = "no repair is known"
+MARK_DROPPED = "the model no longer finds the damage, as when its mark is dropped for clean labels"
+UNCONFIRMED = "Left as it is, since it may be part of the picture"
 PROPOSED = 12
 MOST_CONSIDERED = 10_000
 """Labels are proposed from among this many images."""
@@ -43,6 +48,7 @@ class ImageOutcome:
         self._rulings = {cause.name: policy.ruling_on(cause, repair, reader.confirmed) for cause in self._causes}
         self._acted_on = self._chances * np.array([not one.held_back for one in self._rulings.values()], bool)
         self._applied = (self._acted_on >= self._least).any(1)
+        self._repairable = (self._chances >= CONCEIVABLE).any(1)
 
     @cached_property
     def row_score(self) -> np.ndarray:
@@ -69,7 +75,7 @@ class ImageOutcome:
             schema_overrides={"mark": pl.String, "reason": pl.String},
         )
         if names := self.images.names:
-            table.insert_column(1, pl.Series("file", [_printable(names[row]) for row in rows.tolist()], pl.String))
+            table.insert_column(1, pl.Series("file", [printable(names[row]) for row in rows.tolist()], pl.String))
             table = table.with_columns(self._saved_as(rows.tolist()))
         table = table.hstack(pl.DataFrame(rulings, {"change": pl.String, "held_back": pl.String}, orient="row"))
         return table.with_columns(estimate=pl.col("change").ne("tidy").fill_null(False))
@@ -78,12 +84,17 @@ class ImageOutcome:
     def found(self) -> Findings:
         value = pl.col("file") if self.images.names else pl.lit(None, pl.String)
         found = self.findings.lazy().with_columns(cause="mark", why="reason", value=value)
+        found = found.with_columns(locked=~self._repairable[self.findings["row"].to_numpy()])
         return Findings.of(found, self.findings.columns, self.summary)
 
     def settled(self, ledger: pl.LazyFrame) -> pl.LazyFrame:
         """The `ledger` with all that follows from which of its findings are applied."""
         outcome, found = self.repairing(ledger), ledger.collect()
-        found = found.with_columns(applied=outcome._applied[found["row"].to_numpy()])
+        rows, why = found["row"].to_numpy(), pl.col("held_back")
+        found = found.with_columns(applied=outcome._applied[rows], locked=~self._repairable[rows])
+        # An image that is listed though it is no finding was accepted under another model.
+        lost = pl.when(cause=DECIDED_CAUSE).then(pl.lit(MARK_DROPPED)).otherwise(pl.lit(NO_REPAIR))
+        found = found.with_columns(held_back=pl.when(STATE == "locked").then(lost).otherwise(why))
         if self.images.names:
             found = found.with_columns(outcome._saved_as(found["row"].to_list()), file="value")
         return found.lazy()
@@ -91,23 +102,34 @@ class ImageOutcome:
     def repairing(self, ledger: pl.LazyFrame) -> "ImageOutcome":
         """This outcome with just the applied findings repaired, where some damage is conceivable."""
         chosen, other = np.isin(self._rows, ledger.filter("applied").select("row").collect()["row"]), copy.copy(self)
-        likeliest = self._chances.max(1, keepdims=True, initial=0).clip(CONCEIVABLE, FINDING_PROBABILITY)
         accepted, in_part = (
             np.isin(self._rows, ledger.filter(test).select("row").collect()["row"])[:, None]
             for test in (pl.col("decision") == "accepted", pl.col("own_held_back").is_not_null())
         )
-        acted_on = np.where(accepted, self._chances >= likeliest, np.where(in_part, self._acted_on, self._chances))
+        acted_on = np.where(accepted, self._if_accepted(self._rows), np.where(in_part, self._acted_on, self._chances))
         other._acted_on = acted_on * chosen[:, None]
         other._applied = (other._acted_on >= self._least).any(1)
         for stale in ("findings", "found", "summary", "cleaned"):
             vars(other).pop(stale, None)
         return other
 
+    def carriers(self) -> dict[str, np.ndarray]:
+        """The rows of the images that show each cause."""
+        return {
+            cause.name: np.flatnonzero(each)
+            for cause, each in zip(self._causes, self._chances.T >= FINDING_PROBABILITY, strict=True)
+        }
+
+    def _if_accepted(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, causes): what is repaired in an accepted image. That is the likely damage, or else the likeliest."""
+        chances = self._chances[rows]
+        return chances >= chances.max(1, keepdims=True, initial=0).clip(CONCEIVABLE, FINDING_PROBABILITY)
+
     def _saved_as(self, rows: Sequence[int]) -> pl.Series:
         """The names of a folder's images in the output."""
         names = self.images.names or ()
         saved = [self.images.output_name(row) if self._applied[row] else names[row] for row in rows]
-        return pl.Series("saved_as", map(_printable, saved), pl.String)
+        return pl.Series("saved_as", map(printable, saved), pl.String)
 
     @cached_property
     def cleaned(self) -> np.ndarray:
@@ -167,14 +189,14 @@ class ImageOutcome:
         }
 
     def before_mask_after(self, row: int) -> tuple[Image.Image, Image.Image, Image.Image]:
-        """Pictures of an image, of the pixels that its repair changes, and of that repair, applied or not."""
+        """Upright pictures of an image, of the pixels that accepting it changes, and of that repair."""
+        self.images.confirm_image(row)
         rows = np.array([row])
         before = self.images.read(rows)
-        after = self._reader.repair(
-            before, self._chances[rows], self._least if self._applied[row] else FINDING_PROBABILITY
-        )
+        after = self._reader.repair(before, self._if_accepted(rows).astype(float), self._least)
         first, last = (_picture(self._reader.scale.to_unit(each[0]), alpha=False) for each in (before, after))
-        return first, Image.fromarray((before != after).any(-1)[0]), last
+        mask, turn = Image.fromarray((before != after).any(-1)[0]), orientation_of(self.images.path_of(row))
+        return upright(first, turn), upright(mask, turn), upright(last, turn)
 
     def propose_labels(self, count: int) -> list[int]:
         """The rows of up to `count` unlabelled images that are uncertain, and unlike those already labelled."""
@@ -216,8 +238,8 @@ class ImageOutcome:
             )
         if self._repair == "sure" and (unconfirmed := self._unconfirmed()):
             notes.append(
-                f"Left as it is, since it may be part of the picture: {', '.join(unconfirmed)}. If it is damage, "
-                "accept its findings in a review, or label one image that has it dirty and one clean with --trusted."
+                f"{UNCONFIRMED}: {', '.join(unconfirmed)}. If it is damage, "
+                "accept its findings in a review, or label one image that has it dirty with --trusted."
             )
         if self._repair == "sure" and not all(cause.local for cause in self._causes):
             notes.append(f"Model {self._model_name} redraws whole images, which only --repair likely allows.")
@@ -229,12 +251,12 @@ class ImageOutcome:
         return [name for (name, one), is_shown in rulings if is_shown and one.change == "fill" and one.held_back]
 
     def name_of(self, row: int) -> str | int:
-        return _printable(self.images.names[row]) if self.images.names else row
+        return name_of(self.images, row) or row
 
     def _ruling(self, row: int, causes: list[Cause]) -> tuple[str | None, str | None]:
         """The boldest change that the image needs, and why any of it is held back."""
         if not causes:
-            return None, "no repair is known"
+            return None, NO_REPAIR
         rulings = sorted((self._rulings[cause.name] for cause in causes), key=lambda one: one.change == "tidy")
         why = next((one.held_back for one in rulings if one.held_back), None)
         return rulings[0].change, why or (None if self._applied[row] else "the damage is not certain enough")
@@ -284,8 +306,3 @@ def _picture(image: np.ndarray, alpha: bool = True) -> Image.Image:
     colour = colour if colour.shape[-1] == 3 else colour.mean(-1, keepdims=True)
     pixels = np.rint(np.dstack([colour, rest]).clip(0, 1) * 255).astype(np.uint8)
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
-
-
-def _printable(name: Any) -> str:
-    """File names need not be valid Unicode, but the text of a table must be."""
-    return str(name).encode(errors="replace").decode()

@@ -1,8 +1,9 @@
 """What an output folder keeps of its run: enough to review it and apply decisions without fitting again."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +13,10 @@ import polars as pl
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.input import file_bytes, fingerprint_of
 from unsmudge.files.model_file import read_model
+from unsmudge.files.safe_csv import write_safe_csv
 from unsmudge.findings import Findings
-from unsmudge.runs.edits import Edits, read_edits
 from unsmudge.runs.origin import Origin
+from unsmudge.runs.revisions import Revisions
 
 FINDINGS_FILE = "findings.csv"
 SUMMARY_FILE = "summary.json"
@@ -22,6 +24,7 @@ MODEL_FILE = "model.safetensors"
 REPORT_FILE = "report.html"
 OUTPUT_NAMES = (FINDINGS_FILE, SUMMARY_FILE, MODEL_FILE, REPORT_FILE)
 RECORD_FILE, LEDGER_FILE, LOCK_FILE = ".unsmudge-run.json", ".unsmudge-ledger.parquet", ".unsmudge-lock"
+REVISIONS_FILE = ".unsmudge-revisions.parquet"
 COPY_FILE = ".unsmudge-input"
 """With an extension: the rows of a database, or what came from standard input."""
 FORMAT_VERSION = 1
@@ -34,16 +37,18 @@ class Record(NamedTuple):
     """As they stood when they were written."""
     exhibits: dict[str, Any]
     """What the report shows of the data itself."""
+    revisions: Revisions
+    written: Sequence[str] = ()
+    """The digests by which `findings.csv` is known to be untouched."""
 
     @property
     def provenance(self) -> dict[str, Any]:
         return {"input": self.origin.input, "fingerprint": self.fingerprint, "options": self.origin.options}
 
 
-def save_record(record: Record, draft: Path, folder: Path) -> None:
-    """Into the `draft` of `folder`, once it has its `findings.csv`, so that later edits to that can be told."""
-    # The old file counts too: if a crash or an open spreadsheet keeps it in place, it must not pass for edits.
-    files = (draft / FINDINGS_FILE, folder / FINDINGS_FILE)
+def save_record(record: Record, draft: Path) -> None:
+    """With its `findings.csv`, so that later edits to that can be told."""
+    write_safe_csv(record.revisions.stamped(record.found.listing), draft / FINDINGS_FILE)
     stored = {
         "version": FORMAT_VERSION,
         "origin": record.provenance,
@@ -51,10 +56,12 @@ def save_record(record: Record, draft: Path, folder: Path) -> None:
         "exhibits": record.exhibits,
         "fields": record.found.fields,
         "protected": record.found.protected,
-        "written": sorted({fingerprint_of(file_bytes(file)) for file in files if file.is_file()}),
+        "written": [fingerprint_of(file_bytes(draft / FINDINGS_FILE))],
+        "revision": record.revisions.latest,
     }
     try:
         record.found.ledger.sink_parquet(draft / LEDGER_FILE, compression_level=1, row_group_size=50_000)
+        record.revisions.earlier.write_parquet(draft / REVISIONS_FILE, compression_level=1)
     except pl.exceptions.ComputeError as error:  # as Polars reports a full disk
         raise OSError(str(error)) from None
     (draft / RECORD_FILE).write_text(json.dumps(stored))
@@ -69,20 +76,23 @@ def holds_run(folder: Path) -> bool:
     return (folder / RECORD_FILE).is_file()
 
 
-def read_record(folder: Path) -> tuple[Record, Edits]:
-    """The run in `folder`, and what has been changed in its `findings.csv` since that was written."""
+def read_record(folder: Path) -> Record:
     _require_run(folder)
     try:
         stored = json.loads((folder / RECORD_FILE).read_text())
         if is_known := stored["version"] <= FORMAT_VERSION:
             ledger, origin = pl.scan_parquet((folder / LEDGER_FILE).read_bytes()), stored["origin"]
             ledger.select(pl.struct(pl.all()).hash().max()).collect()  # damage shows here, not halfway through a job
-            found, written = (
-                Findings.of(ledger, stored["fields"], stored["summary"], stored["protected"]),
-                stored["written"],
-            )
+            revisions = Revisions(origin["fingerprint"], stored.get("revision", 0))
+            if revisions.latest:
+                revisions = replace(revisions, earlier=pl.read_parquet((folder / REVISIONS_FILE).read_bytes()))
             record = Record(
-                Origin(origin["input"], origin["options"]), origin["fingerprint"], found, stored["exhibits"]
+                Origin(origin["input"], origin["options"]),
+                origin["fingerprint"],
+                Findings.of(ledger, stored["fields"], stored["summary"], stored["protected"]),
+                stored["exhibits"],
+                revisions,
+                stored["written"],
             )
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
         raise UnsmudgeError(
@@ -91,10 +101,13 @@ def read_record(folder: Path) -> tuple[Record, Edits]:
         ) from None
     if not is_known:
         raise UnsmudgeError(f"The run in {folder} was made by a newer unsmudge. Upgrade unsmudge.")
+    return record
+
+
+def is_edited(folder: Path, record: Record) -> bool:
+    """Whether `findings.csv` has been saved since it was written."""
     findings = folder / FINDINGS_FILE
-    if not findings.is_file() or fingerprint_of(file_bytes(findings)) in written:
-        return record, Edits([], [])
-    return record, read_edits(findings, ledger.collect(), record.fingerprint)
+    return findings.is_file() and fingerprint_of(file_bytes(findings)) not in record.written
 
 
 @contextmanager

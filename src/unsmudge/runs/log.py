@@ -45,6 +45,12 @@ class DecisionLog:
                 raise UnsmudgeError(f"{self.path}, line {number}: not a decision. Mend or remove that line.") from None
             self._end, self._ends_line = self._end + len(line), line.endswith(b"\n")
 
+    @property
+    def last_step(self) -> list[Decision]:
+        """The latest decisions that were made together."""
+        start = next((at for at in reversed(range(len(self.standing))) if not self.standing[at].joined), 0)
+        return self.standing[start:]
+
     def append(self, decisions: Sequence[Decision]) -> None:
         """Return only once they are on disk."""
         if not decisions:
@@ -85,14 +91,19 @@ class DecisionLog:
             raise ValueError
         fields = {name: entry.get(name) for name in CELLS}
         lists = {name: one if isinstance(one, list) else [one] * len(entry["row"]) for name, one in fields.items()}
-        return Decision(entry["action"], entry["input"], pl.DataFrame(lists, CELLS))
+        cells, digests = pl.DataFrame(lists, CELLS), entry.get("digest", ())
+        if len(digests) not in (0, len(cells)):
+            raise ValueError
+        return Decision(
+            entry["action"], entry["input"], cells, entry.get("joined", False), digests, entry.get("recipe")
+        )
 
 
 def _line(decision: Decision) -> bytes:
     time = datetime.now(UTC).isoformat(timespec="seconds")
-    head = json.dumps(
-        {"version": FORMAT_VERSION, "time": time, "action": decision.action, "input": decision.fingerprint}
-    )
+    about = {"version": FORMAT_VERSION, "time": time, "action": decision.action, "input": decision.fingerprint}
+    more = {"joined": decision.joined, "digest": list(decision.digests), "recipe": decision.recipe}
+    head = json.dumps(about | {name: value for name, value in more.items() if value})
     fields = [pl.col("row").implode()]
     for field in decision.cells.drop("row"):
         if field.null_count() < len(field):

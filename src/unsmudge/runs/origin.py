@@ -20,6 +20,11 @@ class Origin:
     """The keywords that make `clean` do the same again."""
 
     @property
+    def labels(self) -> Labels:
+        """Those given to the run. A corrected row counts as one that was looked through and is now clean."""
+        return {int(row): label == "dirty" for row, label in self.options.get("trusted", {}).items()}
+
+    @property
     def reading(self) -> ReadOptions:
         return ReadOptions(**{name: self.options.get(name) for name in ReadOptions.__annotations__})
 

@@ -15,17 +15,21 @@ from unsmudge import progress
 from unsmudge.decisions import Decision
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import ImageSet
+from unsmudge.files.labels import DIRTY_ALONE
 from unsmudge.files.output import publishing
-from unsmudge.files.safe_csv import write_safe_csv
 from unsmudge.files.tables.patches import applied_changes, check_texts
 from unsmudge.files.tables.source import Source
-from unsmudge.findings import Findings
+from unsmudge.findings import IS_OPEN, Findings, totals
 from unsmudge.images import ImageOutcome
+from unsmudge.images.identity import followed, identified
+from unsmudge.images.outcome import UNCONFIRMED
 from unsmudge.report import pages
 from unsmudge.runs import folder as folders
 from unsmudge.runs.edits import Edits, read_edits
 from unsmudge.runs.log import DecisionLog
 from unsmudge.runs.origin import Origin
+from unsmudge.runs.revisions import Revisions
+from unsmudge.runs.typed_values import ColumnFormats
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Run:
         """The findings under the decisions."""
         if not self.decisions:
             return self.found
-        standing = self.found.under(self.decisions, self.input.fingerprint)
+        standing = self.found.under(placed(self.decisions, self.input), self.input.fingerprint)
         return (
             standing if isinstance(self.data, Source) else replace(standing, ledger=self.data.settled(standing.ledger))
         )
@@ -62,12 +66,17 @@ class Run:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        return self.standing.summary | {"notes": [*self.standing.summary["notes"], *self.remarks]}
+        own = self.found.own_summary["notes"]
+        if self.decisions and not totals(self.standing.ledger.filter(IS_OPEN))["findings"]:
+            own = [note for note in own if not note.startswith(UNCONFIRMED)]
+        return self.standing.summary | {"notes": [*own, *self.notes]}
 
     @property
     def notes(self) -> list[str]:
         """The notes that are about the decisions."""
-        return [*self.standing.notes, *self.remarks]
+        labels = {*self.origin.labels.values(), *self.standing.labels.values()}
+        unused = [f"Your labels are not used. {DIRTY_ALONE}"] * (isinstance(self.data, Source) and labels == {True})
+        return [*self.standing.notes, *unused, *self.remarks]
 
     @cached_property
     def cleaned(self) -> Any:
@@ -80,21 +89,23 @@ class Run:
     def edited(self, findings: Any) -> Self:
         """Under the edits in a copy of its findings, a frame or a file."""
         self.input.confirm()
-        edits = checked(read_edits(findings, self.standing.ledger.collect(), self.input.fingerprint), self.input)
+        table = self.data if isinstance(self.data, Source) else None
+        edits = _checked(read_edits(findings, self.standing, self.input.fingerprint, table), self.input)
         return replace(self, decisions=[*self.decisions, *edits.decisions], remarks=edits.notes)
 
     def write(self, folder: Path, save_model: Callable[[Path], object]) -> Self:
         """Decisions in `folder`, stored or typed into its `findings.csv`, are kept and followed."""
         self.input.confirm()
         with _holding_any_run(folder):
-            log, edits = DecisionLog(folder), _pending(folder, self.input)
+            log, old = DecisionLog(folder), folders.read_record(folder) if folders.holds_run(folder) else None
+            edits = _pending(folder, old, log.standing, self.input)
             known = set(map(_identity, log.standing)) if self.decisions else set()
             new = [*edits.decisions, *(one for one in self.decisions if _identity(one) not in known)]
             run = replace(self, decisions=[*log.standing, *new], remarks=[*self.remarks, *edits.notes])
             progress.report("Saving")
             kept: list[str] = []
             with publishing(folder, folders.OUTPUT_NAMES, kept.append) as draft:
-                run._draft(draft, folder)
+                run._draft(draft, folder, run._revisions_after(old, edits))
                 self.input.confirm()
                 save_model(draft / folders.MODEL_FILE)
                 # Last, so that they are stored only once all else is drafted, and before the file that held them goes.
@@ -104,22 +115,26 @@ class Run:
     def notebook_html(self) -> str:
         return pages.notebook(self.summary, self.standing.ledger, self.origin.input, self.exhibit())
 
-    def _draft(self, draft: Path, folder: Path) -> None:
+    def _revisions_after(self, old: folders.Record | None, edits: Edits) -> Revisions:
+        if old is None or old.fingerprint != self.input.fingerprint:
+            return Revisions(self.input.fingerprint, 1)
+        return old.revisions.advanced(old.found.ledger, self.standing.ledger, edits.taken)
+
+    def _draft(self, draft: Path, folder: Path, revisions: Revisions) -> None:
         standing = self.standing
-        record = folders.Record(self.origin, self.input.fingerprint, standing, self.exhibit())
+        record = folders.Record(self.origin, self.input.fingerprint, standing, self.exhibit(), revisions)
         if isinstance(self.data, Source):
             self.data.write_output(draft, applied_changes(self.data, standing.ledger))
             if self.data.copy:
                 shutil.copyfile(self.data.copy, draft / (folders.COPY_FILE + self.data.extension))
         else:
             self.data.repairing(standing.ledger).write(draft)
-        write_safe_csv(standing.listing, draft / folders.FINDINGS_FILE)
         (draft / folders.SUMMARY_FILE).write_text(
             json.dumps(self.summary | {"run": record.provenance}, indent=2) + "\n"
         )
         page = pages.report(self.summary, standing.ledger, self.origin.input, record.exhibits, folder)
         (draft / folders.REPORT_FILE).write_text(page, "utf-8", "replace")
-        folders.save_record(record, draft, folder)
+        folders.save_record(record, draft)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -134,31 +149,48 @@ def check_cells(cells: pl.DataFrame, data: Source | ImageSet) -> None:
         raise UnsmudgeError("The repair of an image can be accepted or rejected, but not edited.")
 
 
-def checked(edits: Edits, data: Source | ImageSet) -> Edits:
+def placed(decisions: Sequence[Decision], data: Source | ImageSet) -> Sequence[Decision]:
+    """With those that were made on another version of the data moved to where they now belong, if that is known."""
+    return decisions if isinstance(data, Source) else followed(decisions, data)
+
+
+def _checked(edits: Edits, data: Source | ImageSet) -> Edits:
     for decision in edits.decisions:
         if decision.action != "accept" and decision.fingerprint == data.fingerprint:
             check_cells(decision.cells, data)
-    return edits
+    return edits if isinstance(data, Source) else edits._replace(decisions=identified(edits.decisions, data))
 
 
 def stored_decisions(folder: Path | None, data: Source | ImageSet) -> list[Decision]:
-    """Those in `folder` that were made on this very data. Before any training, it fails if writing there would."""
+    """Those in `folder` that hold for this data. Before any training, it fails if writing there would."""
     # Files are measured now, so that a change during the run is noticed.
     if data.paths or folder is not None:
         data.measure()
     if folder is None:
         return []
     with _holding_any_run(folder):
-        decisions = [*DecisionLog(folder).standing, *_pending(folder, data).decisions]
-    return [one for one in decisions if one.fingerprint == data.fingerprint]
+        stored, record = (
+            DecisionLog(folder).standing,
+            folders.read_record(folder) if folders.holds_run(folder) else None,
+        )
+        decisions = [*stored, *_pending(folder, record, stored, data).decisions]
+    return [one for one in placed(decisions, data) if one.fingerprint == data.fingerprint]
 
 
 def _holding_any_run(folder: Path) -> AbstractContextManager[None]:
     return folders.holding(folder) if folders.holds_run(folder) else nullcontext()
 
 
-def _pending(folder: Path, data: Source | ImageSet) -> Edits:
-    return checked(folders.read_record(folder)[1], data) if folders.holds_run(folder) else Edits([], [])
+def _pending(folder: Path, record: folders.Record | None, stored: Sequence[Decision], data: Source | ImageSet) -> Edits:
+    """The edits in the folder's `findings.csv` that are not yet among the `stored` decisions."""
+    if record is None or not folders.is_edited(folder, record):
+        return Edits()
+    is_same = record.fingerprint == data.fingerprint
+    now = record.found.under(placed(stored, data) if is_same else stored, record.fingerprint)
+    table = data if is_same and isinstance(data, Source) else None
+    edits = read_edits(folder / folders.FINDINGS_FILE, now, record.fingerprint, table, (record.revisions, record.found))
+    typed = [one.cells for one in edits.decisions if one.action == "edit" and table]
+    return _checked(edits._replace(notes=[*edits.notes, *ColumnFormats(folder).notes_on(typed)]), data)
 
 
 def _identity(decision: Decision) -> tuple[str, str, str]:
