@@ -13,10 +13,10 @@ from narwhals.dependencies import is_pandas_like_dataframe
 
 from unsmudge import images
 from unsmudge.api.arguments import PathLike, listed
-from unsmudge.decisions import Decision, labels_of
+from unsmudge.decisions import labels_of, with_reviews
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import holds_images, open_images
-from unsmudge.files.labels import Labels, Trusted, read_labels, read_trusted
+from unsmudge.files.labels import Trusted, read_labels, read_trusted
 from unsmudge.files.model_file import write_model
 from unsmudge.files.output import check_output
 from unsmudge.files.tables.opening import open_table
@@ -244,7 +244,7 @@ def clean(
     labels, corrections = read_trusted(trusted, sys.maxsize)
     decisions = stored_decisions(folder, source)
     if cleaner is None:
-        said = Said(_with_reviews(labels, decisions), corrections, decisions)
+        said = Said(*with_reviews(labels, corrections, decisions), decisions)
         cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), said, seed))
     else:
         used = [column.name for column in cleaner.fitted.columns]
@@ -264,12 +264,6 @@ def clean(
     return result if folder is None else result.write(folder)
 
 
-def _with_reviews(trusted: Labels, decisions: Sequence[Decision]) -> Labels:
-    """`trusted` with the labels from reviews, if together they are of both kinds."""
-    labels = trusted | labels_of(decisions)
-    return dict(sorted(labels.items())) if len(set(labels.values())) == 2 else trusted
-
-
 def _clean_images(
     data: Any, repair: Repair, folder: Path | None, cleaner: Cleaner | None, keywords: dict[str, Any]
 ) -> Result:
@@ -279,7 +273,7 @@ def _clean_images(
     if folder is not None:
         check_output(folder, (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
     labels = read_labels(keywords["trusted"], source.count, source.names)
-    trusted = in_words(_with_reviews(labels, stored_decisions(folder, source))) or None
+    trusted = in_words(labels_of(stored_decisions(folder, source), given=labels)) or None
     fit = {name: keywords[name] for name in ("model", "settings", "seed")}
     fitted = fitted or images.fit(source, trusted=trusted, **fit)
     outcome = fitted.clean(source, repair)

@@ -67,7 +67,7 @@ def ocsvm(table: Table, nu: float = 0.2, gamma: float = 0.1) -> Ranking:
 
 def ocsvm_marginals(table: Table, nu: float = 0.2, gamma: float = 0.1, most_components: int = 40) -> Ranking:
     """Adds to each cell's marginal score minus the log chance that its row is clean, by Platt scaling of OC-SVM."""
-    if not table.labels:
+    if len(set(table.labels.values())) < 2:
         raise UnsmudgeError(
             "Baseline ocsvm-marginals needs clean and dirty labels. Pass trusted, or use one that needs none: "
             "marginals, ocsvm, isolation-forest."
