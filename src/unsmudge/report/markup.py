@@ -19,7 +19,7 @@ def environment(*packages: str) -> Any:
     templates = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
     )
-    templates.filters |= {"shown": shown, "clip": clip, "count": count, "percent": percent}
+    templates.filters |= {"shown": shown, "clip": clip, "clip_path": clip_path, "count": count, "percent": percent}
     templates.globals["split"] = split
     return templates
 
@@ -27,6 +27,12 @@ def environment(*packages: str) -> Any:
 def clip(text: object, most: int = LONGEST_SHOWN) -> str:
     text = str(text)
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def clip_path(path: object, most: int = LONGEST_SHOWN) -> str:
+    """Paths and file names tend to start alike, so most of what is kept is the end."""
+    path = str(path)
+    return path if len(path) <= most else path[: most // 4] + "…" + path[most // 4 + 1 - most :]
 
 
 def shown(text: str, most: int = LONGEST_SHOWN) -> str:

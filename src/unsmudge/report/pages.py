@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from unsmudge.findings import IS_OPEN
+from unsmudge.findings import IS_OPEN, STATE
 from unsmudge.report.groups import grouped
 from unsmudge.report.markup import environment
 from unsmudge.report.table_exhibits import MOST_PLOTS
@@ -22,15 +22,19 @@ MOST_OFFERED = 8
 def report(
     summary: Mapping[str, Any], ledger: pl.LazyFrame, source: str | None, exhibits: Mapping[str, Any], folder: Path
 ) -> str:
-    groups = grouped(ledger)[0].sort("count", descending=True, maintain_order=True)
+    groups = grouped(ledger)[0]
     causes = groups.group_by("cause", maintain_order=True).agg(
-        pl.col("count").sum(), repaired=pl.col("count").filter("applied").sum()
+        pl.col("count").sum(),
+        repaired=pl.col("count").filter("applied").sum(),
+        open=pl.col("count").filter(state="open").sum(),
     )
     sections = []
-    for cause in causes.sort("count", descending=True, maintain_order=True).head(MOST_CAUSES).iter_rows(named=True):
+    for cause in causes.sort("open", "count", descending=True, maintain_order=True)[:MOST_CAUSES].iter_rows(named=True):
         listed = groups.filter(pl.col("cause").eq_missing(cause["cause"])).head(GROUPS_A_CAUSE)
         sections.append(cause | {"groups": listed.to_dicts(), "more": cause["count"] - listed["count"].sum()})
-    in_rows = ledger.filter(pl.col("row").is_in([row["row"] for row in exhibits["rows"]])).collect()
+    in_rows = (
+        ledger.filter(pl.col("row").is_in([row["row"] for row in exhibits["rows"]])).with_columns(state=STATE).collect()
+    )
     columns = sorted(summary.get("columns", ()), key=lambda column: -column["findings"])
     return _render(
         "report.html",
