@@ -15,7 +15,7 @@ def command(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     data: MovedInput = None,
 ) -> None:
-    """Accept, reject and edit findings, and label rows or images, in the browser."""
+    """Look through the data in the browser: decide on findings, edit any cell, label and refit."""
     import webbrowser
 
     from unsmudge.cli.terminal import progress_bar, say

@@ -1,9 +1,9 @@
-"""Serves one session on loopback. There are two routes, and neither reads a file by name."""
+"""Serves one session on loopback: the page, its steps and its pictures. No route reads a file by name."""
 
 import errno
 import secrets
 import socket
-from dataclasses import asdict
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import uvicorn
@@ -15,10 +15,14 @@ from starlette.routing import Route
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.report.markup import environment
-from unsmudge.review.desk import Cursor, Desk
+from unsmudge.review.actions import Step
+from unsmudge.review.pictures import is_photographic, picture
+from unsmudge.review.place import Place
 from unsmudge.review.session import Session
+from unsmudge.review.steps import Steps
 
 LOOPBACK = "127.0.0.1"
+Handler = Callable[[Request], Awaitable[Response]]
 
 
 def listen(port: int) -> socket.socket:
@@ -37,12 +41,17 @@ def listen(port: int) -> socket.socket:
 class Server:
     def __init__(self, session: Session, listener: socket.socket) -> None:
         port = listener.getsockname()[1]
-        self._desk, self._listener, self._token = Desk(session), listener, secrets.token_urlsafe(24)
+        self._steps, self._listener, self._token = Steps(session), listener, secrets.token_urlsafe(24)
         self._hosts = {name + f":{port}" * (port != 80) for name in (LOOPBACK, "localhost")}
         self.url = f"http://{LOOPBACK}:{port}/?token={self._token}"
         self._page, self._view = map(environment("unsmudge.review").get_template, ("review.html", "view.html"))
-        app = Starlette(routes=[Route("/", self._open), Route("/step", self._step, methods=["POST"])])
-        self._uvicorn = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+        routes = [
+            Route("/", self._guarded(self._open)),
+            Route("/step", self._guarded(self._step), methods=["POST"]),
+            Route("/picture", self._guarded(self._picture)),
+        ]
+        config = uvicorn.Config(Starlette(routes=routes), log_level="warning", lifespan="off", ws="none")
+        self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
         self._uvicorn.run([self._listener])
@@ -51,25 +60,37 @@ class Server:
         self._uvicorn.should_exit = True
 
     async def _open(self, request: Request) -> Response:
-        if refusal := self._refusal(request):
-            return refusal
         nonce = secrets.token_urlsafe(16)
-        view = await run_in_threadpool(self._desk.step, Cursor(), "show")
-        page = self._page.render(view, state=_state(view), nonce=nonce)
+        view = await run_in_threadpool(self._steps.take, Step(Place.of(request.query_params)))
+        smooth = is_photographic(self._steps.session.images)
+        page = self._page.render(view, state=_state(view), nonce=nonce, token=self._token, smooth=smooth)
         return HTMLResponse(page.encode(errors="replace"), headers=_headers(f"script-src 'nonce-{nonce}'"))
 
     async def _step(self, request: Request) -> Response:
-        if refusal := self._refusal(request):
-            return refusal
-        try:
-            asked = await request.json()
-            view = await run_in_threadpool(
-                self._desk.step, Cursor(**asked["cursor"]), asked["action"], asked.get("argument")
-            )
-        except (ValueError, TypeError, KeyError):
-            return PlainTextResponse("That is not a step of the review page.", 400)
-        html = self._view.render(view).encode(errors="replace").decode()
+        asked = await request.json()
+        step = Step(**asked | {"place": Place.of(asked["place"]), "argument": str(asked.get("argument", ""))})
+        view = await run_in_threadpool(self._steps.take, step)
+        html = self._view.render(view, token=self._token).encode(errors="replace").decode()
         return JSONResponse(_state(view) | {"html": html}, headers=_headers())
+
+    async def _picture(self, request: Request) -> Response:
+        asked, images = request.query_params, self._steps.session.images
+        if images is None:
+            raise LookupError
+        try:
+            content = await run_in_threadpool(picture, images, int(asked["row"]), asked["kind"], asked["size"])
+        except UnsmudgeError as error:
+            return PlainTextResponse(str(error), 410, _headers())
+        return Response(content, media_type="image/png", headers=_headers())
+
+    def _guarded(self, handler: Handler) -> Handler:
+        async def answer(request: Request) -> Response:
+            try:
+                return self._refusal(request) or await handler(request)
+            except ZeroDivisionError:  # TMP
+                return PlainTextResponse("That is not a request of the review page.", 400)
+
+        return answer
 
     def _refusal(self, request: Request) -> Response | None:
         host, origin = request.headers.get("host"), request.headers.get("origin")
@@ -82,16 +103,13 @@ class Server:
 
 
 def _state(view: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "cursor": asdict(view["cursor"]),
-        "busy": bool(view["job"]),
-        "message": view["message"],
-        "failed": view["failed"],
-    }
+    told = {name: view[name] for name in ("revision", "failed", "question")}
+    message = view["message"].encode(errors="replace").decode()
+    return told | {"message": message, "place": view["place"].as_query, "busy": "job" in view}
 
 
 def _headers(*allowed: str) -> dict[str, str]:
-    policy = ("default-src 'none'", "style-src 'unsafe-inline'", "img-src data:", "connect-src 'self'", *allowed)
+    policy = ("default-src 'none'", "style-src 'unsafe-inline'", "img-src 'self' data:", "connect-src 'self'", *allowed)
     return {
         "Content-Security-Policy": "; ".join((*policy, "frame-ancestors 'none'", "form-action 'none'")),
         "Cache-Control": "no-store",

@@ -1,123 +1,191 @@
-"""One reviewer's work on one run. The caller holds the folder, and makes one call at a time."""
+"""The state of one run under review. The caller holds the folder, and makes one call at a time."""
 
-import secrets
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from unsmudge.api.applying import apply, open_run
+from unsmudge.api.applying import apply, open_run, write_again
 from unsmudge.api.cleaning import clean
-from unsmudge.decisions import CELLS, Action, Decision, whole_rows
+from unsmudge.decisions import CELLS, LABELS, Action, Decision, as_one_step, labels_of, whole_rows
 from unsmudge.errors import UnsmudgeError
+from unsmudge.files.labels import DIRTY_ALONE
 from unsmudge.files.tables.source import Source
-from unsmudge.findings import IS_OPEN, KEY
-from unsmudge.report.groups import grouped
-from unsmudge.review.material import ImageMaterial, Material, TableMaterial
-from unsmudge.runs.folder import read_record
+from unsmudge.findings import KEY
+from unsmudge.images import ImageOutcome
+from unsmudge.images.identity import identified
+from unsmudge.recipe import Recipe, editing, recipe_of
+from unsmudge.recipe.contents import rival
+from unsmudge.report.markup import count
+from unsmudge.review.learned import Learned, learned
+from unsmudge.review.live_findings import LiveFindings
+from unsmudge.review.table_text import TableText
+from unsmudge.runs.folder import is_edited, read_record
 from unsmudge.runs.log import DecisionLog
-from unsmudge.runs.run import check_cells
+from unsmudge.runs.run import check_cells, placed
+from unsmudge.runs.typed_values import ColumnFormats
 
 
 class Session:
-    """A finding is named by its index in `ledger`, which holds for as long as `edition` does."""
-
     def __init__(self, folder: Path, data: Any = None) -> None:
-        self.folder, self.notes = folder, list[str]()
-        if data is not None or read_record(folder)[1].decisions:
-            self.notes = apply(folder, data).notes
+        self.folder = folder
+        self.notes = apply(folder, data).notes if data is not None or is_edited(folder, read_record(folder)) else []
+        self.revision = 0
+        """It rises with every change to what a page may show."""
+        self.learned: Learned | None = None
+        self._open()
+        self.table = TableText(self.run.data, folder) if isinstance(self.run.data, Source) else None
         self._load()
 
-    def decide(self, action: Action, indices: Sequence[int] | np.ndarray, text: str | None = None) -> None:
-        """Accept, reject or edit findings. It is on disk when this returns."""
-        chosen = self.ledger.select(*CELLS, "locked")[np.asarray(indices, int)]
-        if action != "reject" and chosen["locked"].any():
-            raise UnsmudgeError("This cell is protected or holds a formula, so it is never changed.")
-        new = pl.col("text") if action == "accept" else pl.lit(text or None if action == "edit" else None, pl.String)
-        cells = chosen.with_columns(text=new).select(CELLS.names())
-        if action == "edit":
-            check_cells(cells, self.run.input)
-        self._record(Decision(action, self.run.input.fingerprint, cells))
+    @property
+    def ledger(self) -> pl.DataFrame:
+        return self.findings.ledger
 
-    def label(self, action: Action, row: int) -> None:
-        if not 0 <= row < self.run.summary["rows"]:
-            raise UnsmudgeError(f"There is no row {row}.")
-        self._record(Decision(action, self.run.input.fingerprint, whole_rows([row])))
+    @property
+    def images(self) -> ImageOutcome | None:
+        return self.run.data if isinstance(self.run.data, ImageOutcome) else None
+
+    @property
+    def rows(self) -> int:
+        return self.run.found.own_summary["rows"]
+
+    @property
+    def seen(self) -> set[int]:
+        """The rows that have a label, or about which someone could not tell."""
+        return {*self.run.origin.labels, *(row for one in self._labelling for row in one.cells["row"])}
 
     @property
     def can_undo(self) -> bool:
         return bool(self._log.standing) and self._log.standing[-1].fingerprint == self.run.input.fingerprint
 
-    def undo(self) -> tuple[Decision, np.ndarray]:
-        """Take back the last decision, even of an earlier sitting. Gives it, and the findings that it was about."""
-        if not self.can_undo:
-            raise UnsmudgeError("There is nothing to undo.")
-        last = self._log.standing[-1]
-        self._record(Decision("undo", last.fingerprint, whole_rows([])))
-        about = self.ledger.select(KEY).with_row_index().join(last.cells, KEY, "semi", nulls_equal=True)
-        return last, about["index"].sort().to_numpy()
-
-    @property
-    def labels(self) -> dict[int, bool]:
-        """Those given to the run, and those of its reviews."""
-        trusted = self.run.origin.options.get("trusted", {})
-        return {int(row): label != "clean" for row, label in trusted.items()} | self._reviewed_labels
-
     @property
     def unwritten(self) -> bool:
         """Whether the output on disk differs from what the decisions now say."""
-        return not self.ledger.select(self._written.columns).equals(self._written)
+        return _digest(self.ledger.lazy()) != self._written
+
+    def cells(self, rows: np.ndarray, position: int) -> pl.DataFrame:
+        """Any cells of a table, in the form that a decision takes."""
+        assert self.table
+        locked = pl.col("locked") | (self.table.names[position] in self.run.found.protected)
+        cells = self.table.cells(rows, position)
+        return cells.with_columns(text="value", locked=locked, held_back=pl.lit("it is protected, or holds a formula"))
+
+    def decision(self, action: Action, cells: pl.DataFrame, text: str | None = None) -> Decision:
+        """To accept or reject `cells` of the ledger, or to edit any cells to `text`."""
+        if action != "reject" and len(locked := cells.filter("locked")):
+            why = locked["held_back"][0] or "it is protected"
+            raise UnsmudgeError(f"This {'cell' if self.table else 'image'} cannot be changed: {why}.")
+        new = pl.col("text") if action == "accept" else pl.lit(text, pl.String)
+        cells = cells.select(CELLS.names()).with_columns(text=new)
+        if action == "edit":
+            check_cells(cells, self.run.input)
+        return Decision(action, self.run.input.fingerprint, cells)
+
+    def label(self, action: Action, row: int) -> Decision:
+        if not 0 <= row < self.rows:
+            raise UnsmudgeError(f"There is no row {row}.")
+        if self.images and row in (skipped := self.images.images.skipped):
+            raise UnsmudgeError(f"This image {skipped[row]}, so it is not checked and a label would teach nothing.")
+        return Decision(action, self.run.input.fingerprint, whole_rows([row]))
+
+    def addition(self, added: Recipe) -> Decision:
+        """To put entries into the folder's recipe."""
+        now, touched = recipe_of(self.folder), {*added.entries, *map(rival, added.entries)}
+        replaced = Recipe({entry: value for entry, value in now.entries.items() if entry in touched})
+        change = {"added": added.keywords, "replaced": replaced.keywords}
+        return Decision("recipe", self.run.input.fingerprint, whole_rows([]), recipe=change)
+
+    def record(self, *decisions: Decision) -> None:
+        """As one step, which is on disk when this returns."""
+        step = as_one_step([one for one in decisions if len(one.cells) or one.recipe])
+        if self.images:
+            for row in {row for one in step for row in one.cells["row"]}:
+                self.images.images.confirm_image(row)
+            step = identified(step, self.images.images)
+        if step:
+            self._store(step, [(one.recipe["replaced"], one.recipe["added"]) for one in step if one.recipe])
+            self._labelling += [one for one in step if one.action in LABELS]
+            self.findings.add(step, self._renewed())
+            self.learned = None
+
+    def undo(self) -> list[Decision]:
+        """Take back the last step, even of an earlier sitting."""
+        if not self.can_undo:
+            raise UnsmudgeError("There is nothing to undo.")
+        step = self._log.last_step
+        undoing = [Decision("undo", one.fingerprint, whole_rows([])) for one in step]
+        self._store(undoing, [(one.recipe["added"], one.recipe["replaced"]) for one in step if one.recipe])
+        del self._labelling[len(self._labelling) - sum(one.action in LABELS for one in step) :]
+        self.findings.take_back(step, self._renewed())
+        return step
 
     def check_refit(self) -> None:
         if self.run.origin.options.get("using"):
             raise UnsmudgeError("This run used a saved model, which is not refitted. Clean without --using.")
-        if len(set(self.labels.values())) < 2:
-            raise UnsmudgeError("A refit needs at least one clean and one dirty label.")
+        is_decided = self.table is not None and self.ledger["decision"].is_not_null().any()
+        if not (self.labels or is_decided):
+            raise UnsmudgeError(
+                f"There is nothing to learn from yet. Check a few {'rows' if self.table else 'images'}."
+            )
+        if self.table and all(self.labels.values()) and not is_decided:
+            raise UnsmudgeError(DIRTY_ALONE)
 
     def refit(self) -> str:
         """The run again, which picks up the stored labels and decisions as any rerun does."""
         self.check_refit()
         self.run.input.confirm()
-        before = len(self.ledger)
+        before = self.ledger
         # A table that can't be read again as it was is refitted from the run's copy.
         is_copy = isinstance(self.run.data, Source) and self.run.data.copy
-        result = clean(
-            self.run.data if is_copy else self.run.origin.input, output=self.folder, **self.run.origin.options
-        )
+        data = self.run.data if is_copy else self.run.origin.input
+        notes = clean(data, output=self.folder, **self.run.origin.options).run.notes
+        self._open()
         self._load()
-        refitted = f"Refitted with {len(self.labels):,} labels: {len(self.ledger):,} findings, from {before:,}."
-        return " ".join([refitted, *result.run.remarks])
+        self.learned = learned(before, self.ledger, notes)
+        return f"Refitted with {count(len(self.labels), 'label')}, and wrote the output."
 
     def write(self) -> str:
-        run = apply(self.folder)
+        run = write_again(self.run, self.folder)
         self._load()
-        wrote = f"Wrote {self.folder} with {run.summary['applied']:,} of {run.summary['findings']:,} findings applied."
+        wrote = f"Wrote the output with {run.summary['applied']:,} of {run.summary['findings']:,} findings applied."
         return " ".join([wrote, *run.remarks])
 
+    def _store(self, decisions: Sequence[Decision], swaps: Sequence[tuple[dict, dict]]) -> None:
+        """In the log, and with `swaps` of old keywords for new ones in the recipe: both, or neither."""
+        with ExitStack() as failing:
+            for old, new in swaps:
+                self._swap(old, new)
+                failing.callback(self._swap, new, old)
+            self._log.append(decisions)
+            failing.pop_all()
+
+    def _swap(self, old: dict[str, Any], new: dict[str, Any]) -> None:
+        with editing(self.folder) as file:
+            file.recipe = (file.recipe - Recipe.of(**old)) | Recipe.of(**new)
+        self.recipe = file.recipe
+
+    def _open(self) -> None:
+        self.run, self.formats = open_run(self.folder), ColumnFormats(self.folder)
+        self.exhibits = self.run.exhibit()
+
     def _load(self) -> None:
-        run, log = open_run(self.folder), DecisionLog(self.folder)
-        self._written = read_record(self.folder)[0].found.ledger.select("text", "decision").collect()
-        # Groups go by what the run itself found, so that they stay put while decisions are made.
-        listed = run.found.under(log.standing, run.input.fingerprint)
-        own = listed.ledger.with_columns(applied="own_applied", text="own_text").collect().rechunk()
-        self.run, self._log, self.edition = run, log, secrets.token_hex(4)
-        self._found = replace(listed, ledger=own.lazy())
-        self.groups, group_of = grouped(own.lazy())
-        self.group_of = group_of.collect()["group"].to_numpy()
-        self._refresh()
-        if isinstance(run.data, Source):
-            self.material: Material = TableMaterial(self.folder, run.data, own, run.summary["rows"], self.labels)
-        else:
-            self.material = ImageMaterial(run.data)
+        self._log, self.recipe = DecisionLog(self.folder), recipe_of(self.folder)
+        self._written = _digest(read_record(self.folder).found.ledger)
+        decisions, fingerprint = placed(self._log.standing, self.run.input), self.run.input.fingerprint
+        self._labelling = [one for one in decisions if one.action in LABELS and one.fingerprint == fingerprint]
+        names = self.table.names if self.table else []
+        self.findings = LiveFindings(self.run, names, decisions, self._renewed())
 
-    def _record(self, decision: Decision) -> None:
-        self._log.append([decision])
-        self._refresh()
+    def _renewed(self) -> dict[int, bool]:
+        """Start a new revision, and give the labels that come from reviews."""
+        self.revision += 1
+        self.labels = labels_of(self._labelling, given=self.run.origin.labels)
+        return labels_of(self._labelling)
 
-    def _refresh(self) -> None:
-        standing = self._found.under(self._log.standing, self.run.input.fingerprint, keep_places=True)
-        self.ledger = standing.ledger.with_columns(is_open=IS_OPEN).collect()
-        self._reviewed_labels = dict(standing.labels)
+
+def _digest(ledger: pl.LazyFrame) -> int:
+    decided = pl.struct(*KEY, "text", "decision").filter(pl.col("decision").is_not_null())
+    return ledger.select(decided.hash().bitwise_xor()).collect().item()
