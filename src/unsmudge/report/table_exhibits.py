@@ -23,7 +23,7 @@ def table_exhibits(scan: TableScan) -> dict[str, Any]:
     excerpt, ledger = scan.excerpt, scan.found.ledger
     tally = ledger.group_by("column", text="value").len("count").collect()
     suspects = defaultdict(tally.clear, {name: part for (name,), part in tally.group_by("column")})
-    judged = [(scan.names[at], at, column) for at, column in zip(scan.positions, scan.cleaner.columns, strict=True)]
+    judged = [(scan.names[at], at, column) for at, column in scan.columns.items()]
     judged.sort(key=lambda entry: -suspects[entry[0]]["count"].sum())
     shown = excerpt.suspects.head(ROWS_SHOWN)
     flagged = ledger.filter(pl.col("row").is_in(shown["row"].implode())).select("row", "column").collect()
