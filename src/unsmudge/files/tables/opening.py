@@ -152,7 +152,7 @@ def _open_path(path: Path, label: str, options: ReadOptions) -> Source:
     suffix = path.suffix.lower() if path.is_file() else ".parquet"
     if path.is_file() and (kind := _signature(path)) in _DATABASES:
         return _open_database(str(path), kind, options)
-    options.refuse(label, "a database", "query", "key", *["table"] * (suffix != ".zip"))
+    options.refuse(label, "a database", "query", *["table"] * (suffix != ".zip"))
     if suffix in WORKBOOKS:
         from unsmudge.files.tables.workbook import Workbook
 
