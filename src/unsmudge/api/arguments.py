@@ -10,4 +10,4 @@ def listed(value: Any) -> list[Any]:
     """One name, or several, as a list."""
     if value is None:
         return []
-    return [value] if isinstance(value, str | int) else list(value)
+    return [value] if isinstance(value, str | int | float) else list(value)

@@ -12,26 +12,31 @@ import numpy as np
 from narwhals.dependencies import is_pandas_like_dataframe
 
 from unsmudge import images
-from unsmudge.api.arguments import PathLike, listed
+from unsmudge.api.arguments import PathLike
+from unsmudge.api.carrying import Keys, rejected_repairs
+from unsmudge.api.gate import Gate, gate_of
+from unsmudge.api.instructions import FITTING, Instructions
 from unsmudge.decisions import Decision, labels_of
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import holds_images, open_images
 from unsmudge.files.labels import Labels, Trusted, read_labels, read_trusted
 from unsmudge.files.model_file import write_model
 from unsmudge.files.output import check_output
-from unsmudge.files.tables.opening import open_table
-from unsmudge.files.tables.source import ReadOptions, distinct_names
-from unsmudge.findings import REPAIRS, Repair
+from unsmudge.files.tables.opening import STANDARD_INPUT, open_table
+from unsmudge.files.tables.source import ReadOptions, Source
+from unsmudge.findings import Repair
 from unsmudge.models import devices, registry
+from unsmudge.recipe import Recipe, recipe_of
+from unsmudge.recipe.contents import READING
 from unsmudge.report.image_exhibits import image_exhibits
 from unsmudge.report.table_exhibits import table_exhibits
 from unsmudge.runs.folder import OUTPUT_NAMES, stored_model
 from unsmudge.runs.origin import in_words, recorded
 from unsmudge.runs.run import Run, stored_decisions
-from unsmudge.tables import drivers, fitting
+from unsmudge.tables import drivers, preparing
 from unsmudge.tables.checked import Said
 from unsmudge.tables.cleaner import TableCleaner
-from unsmudge.tables.options import TableOptions, positions_of, require
+from unsmudge.tables.options import TableOptions
 from unsmudge.tables.stream import TableScan
 
 _NO_CLEANER = "That model is not a cleaner. An outlier detector goes with unsmudge outliers --using."
@@ -41,8 +46,16 @@ _HAS_ITS_OWN = "A saved model has its own {}. Leave that out, or train a new mod
 class Result:
     """What was found in one data set, and the data repaired. Fields with a value for every cell are made when read."""
 
-    def __init__(self, run: Run, outcome: TableScan | images.ImageOutcome, cleaner: "Cleaner", data: Any) -> None:
-        self.run, self.outcome, self.cleaner = run, outcome, cleaner
+    def __init__(
+        self,
+        run: Run,
+        outcome: TableScan | images.ImageOutcome,
+        cleaner: "Cleaner",
+        data: Any,
+        told: Instructions,
+        keys: Keys | None = None,
+    ) -> None:
+        self.run, self.outcome, self.cleaner, self._told, self._keys = run, outcome, cleaner, told, keys
         self._library = "pandas" if is_pandas_like_dataframe(data) else type(data).__module__.partition(".")[0]
 
     @property
@@ -84,6 +97,12 @@ class Result:
         """Counts, what was inferred, and notes: the content of `summary.json`."""
         return self.run.summary
 
+    @property
+    def gate(self) -> Gate:
+        """The `share` of rows that count against `fail_above` under `fail_on`, and whether it has `passed`."""
+        options = self._told.recipe.keywords
+        return gate_of(self.run.standing, options.get("fail_above"), options.get("fail_on", ()))
+
     def propose_labels(self, count: int = 20) -> list[int]:
         """The rows or images most worth checking. Say what you find in them with `trusted`."""
         return self.outcome.propose_labels(count)
@@ -95,7 +114,12 @@ class Result:
     def write(self, folder: PathLike) -> "Result":
         """Write what `unsmudge clean` does, and return the result under any decisions that the folder holds."""
         check_output(Path(folder), OUTPUT_NAMES, self.run.input.paths)
-        return self._with(self.run.write(Path(folder), self.cleaner.save))
+        recipe_of(Path(folder))  # one that can't be read must fail before anything is replaced
+        run = self.run.write(Path(folder), self.cleaner.save)
+        self._told.record(Path(folder), run.summary)
+        if self._keys:
+            self._keys.save(Path(folder))
+        return self._with(run)
 
     def _with(self, run: Run) -> "Result":
         result = copy.copy(self)
@@ -112,14 +136,14 @@ class Result:
 
 
 class Cleaner:
-    """A fitted model. It gives a row the same result whatever rows are sent with it."""
+    """A fitted model, with the rules and the decisions about values that it was fitted under."""
 
     def __init__(self, fitted: TableCleaner | images.ImageCleaner) -> None:
         self.fitted: Any = fitted
         self._job = "tables" if isinstance(fitted, TableCleaner) else "images"
 
     def clean(self, data: Any, **options: Any) -> Result:
-        """Check new data without training. Takes `repair`, `protect`, `output` and the options for reading a file."""
+        """Check new data without training. Takes the keywords of `clean`, but for those that shape a model."""
         return clean(data, using=self, **options)
 
     def embed(self, data: Any, **reading: Any) -> np.ndarray:
@@ -159,18 +183,27 @@ def _refuse(options: Mapping[str, Any], message: str) -> None:
 def clean(
     data: Any,
     *,
-    repair: Repair = "sure",
+    repair: Repair | None = None,
     output: PathLike | None = None,
+    recipe: PathLike | None = None,
     trusted: Trusted | None = None,
     rules: str | Sequence[str] = (),
     ignore: Any = (),
     protect: Any = (),
     kinds: Mapping[Any, str] | None = None,
     missing: str | Sequence[str] = (),
-    model: Any = "auto",
+    keep: Mapping[Any, Any] | None = None,
+    maps: Mapping[Any, Mapping[Any, Any]] | None = None,
+    time: Any = None,
+    by: Any = (),
+    target: Any = None,
+    model: Any = None,
     settings: Mapping[str, Any] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     using: Cleaner | PathLike | None = None,
+    rename: Mapping[Any, Any] | None = None,
+    fail_above: float | str | None = None,
+    fail_on: str | Sequence[str] = (),
     scheduler: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -188,80 +221,114 @@ def clean(
     Args:
         data: A pandas or Polars frame, an Arrow table, a 2-D array, a path or a database's address. For images, a
             folder, a .npy file or an (n, height, width[, channels]) array. It is never modified.
-        repair: "sure" mends how cells are written and what `rules` settle, "tidy" only case, spacing and format,
-            "likely" applies all findings, "blank" makes them missing, and "none" only reports.
+        repair: "sure", the default, mends how cells are written and what `rules` settle, "tidy" only case, spacing
+            and format, "likely" applies all findings, "blank" makes them missing, and "none" only reports.
         output: A folder to write the results to, checked before any training.
+        recipe: A TOML file of options. A keyword goes before it, and adds to its lists.
         trusted: A few labels or corrections, as `{3: "dirty", 8: "clean", 17: {"city": "Leeds"}}` or a CSV file.
-        rules: What you know, such as "zip -> city", "total = quantity * price", "0 <= age <= 120" or "size in S,M,L".
-        ignore: Columns that are never evidence and never judged, such as a prediction target.
+        rules: What you know, such as "zip -> city", "total = quantity * price", "0 <= age <= 120", "size in S,M,L",
+            "id unique", "email required", "sku matches [A-Z]+" or "shipped >= ordered".
+        ignore: Columns that are never evidence and never judged.
         protect: Columns that are judged but never changed.
         kinds: Kinds by column name, in place of the inferred ones.
         missing: More texts that mean a missing value.
-        model: A model's name, or a configured model from `unsmudge.models`.
+        keep: By column, the values that are right as they stand.
+        maps: By column, what to write in place of some values, as in `{"city": {"NYC": "New York"}}`.
+        time, by: The column that puts readings in order, and those that tell their series apart.
+        target: A column of labels to rank by how likely they are wrong. It is never changed, and never evidence.
+        model: A model's name, by default "auto", or a configured model from `unsmudge.models`.
         settings: Changes to the model's settings.
-        seed: The same data and seed give the same result.
-        using: A fitted `Cleaner` or its file, to check `data` without training.
+        seed: The same data and seed give the same result. It is 0 by default.
+        using: A fitted `Cleaner` or its file, to check `data` without training. A run's folder brings its recipe too.
+        rename: From the name that a model or recipe has for a column to the one in `data`.
+        fail_above, fail_on: The share of rows, and the causes, by which `Result.gate` goes.
         scheduler: The address of a Dask scheduler, whose workers then judge a table's rows.
         separator, encoding, header_line, sheet, range: How to read a file, where what is inferred is wrong.
         table, query: What to read from a database.
-        key: The columns that tell a database's rows apart. With them, the output includes `repairs.sql`.
+        key: The columns that tell rows apart, so that decisions follow them. A database also gets `repairs.sql`.
         decimal, day_order: "." or ",", and "dmy", "mdy" or "ymd", where values could be read two ways.
     """
-    keywords, folder = dict(locals()), None if output is None else Path(output)
+    keywords = dict(locals())
     devices.claim_process()
-    if repair not in REPAIRS:
-        raise UnsmudgeError(f"repair must be one of {', '.join(REPAIRS)}, not {repair!r}.")
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise UnsmudgeError(f"The seed must be a whole number from 0 up, not {seed!r}.")
-    options = TableOptions(
-        listed(ignore),
-        listed(protect),
-        kinds or {},
-        [str(marker) for marker in listed(missing)],
-        listed(rules),
-        decimal,
-        day_order,
-    )
-    reading = ReadOptions(separator, encoding, header_line, sheet, range, table, query, key)
+    told = Instructions.of(keywords)
+    folder, trusted, using = told.folder, told.paths["trusted"], told.paths["using"]
     cleaner = Cleaner.from_state(*stored_model(using)) if isinstance(using, str | os.PathLike) else using
     if not isinstance(cleaner, Cleaner | None):
         raise UnsmudgeError(_NO_CLEANER)
+    job: registry.Job = "images" if holds_images(data) else "tables"
     if cleaner is not None:
         _check_job(cleaner, data)
-        _refuse({"trusted": trusted, "settings": settings, "model": model != "auto"}, _HAS_ITS_OWN)
-    if holds_images(data):
-        _refuse(
-            vars(options) | vars(reading) | {"scheduler": scheduler},
-            "Images take no {}, which is for tables. Leave that out.",
-        )
-        return _clean_images(data, repair, folder, cleaner, keywords)
+        fixed = told.called.only(*FITTING).without("model", "seed").keywords
+        _refuse({"trusted": trusted, "model": model not in (None, "auto")} | fixed, _HAS_ITS_OWN)
+        told = told.inheriting(cleaner.fitted.traits.said if job == "tables" else {})
+    told = told.checked(job, model)
+    if job == "images":
+        for_tables = told.recipe.without("repair", "model", "settings", "seed", "fail_above", "fail_on").keywords
+        _refuse(for_tables | {"scheduler": scheduler}, "Images take no {}, which is for tables. Leave that out.")
+        return _clean_images(data, told.keywords(data)["repair"], folder, cleaner, told)
 
-    source = open_table(data, reading)
+    source, told = _opened(data, told)
     if folder is not None:
         check_output(folder, (*OUTPUT_NAMES, *source.output_names), source.paths)
     if scheduler is not None:
         drivers.check_scheduler(scheduler)
     labels, corrections = read_trusted(trusted, sys.maxsize)
     decisions = stored_decisions(folder, source)
+    told = _with_rejected_repairs(told, source)
+    options, keywords = TableOptions.of(told.recipe), told.keywords(data)
     if cleaner is None:
         said = Said(_with_reviews(labels, decisions), corrections, decisions)
-        cleaner = Cleaner(fitting.fit(source, options, registry.resolve(model, "tables", settings), said, seed))
+        configured = registry.resolve(keywords["model"], "tables", keywords["settings"])
+        plan = preparing.with_a_new_model(source, options, configured, said, keywords["seed"])
     else:
-        used = [column.name for column in cleaner.fitted.columns]
-        fixed = {"rules": rules, "kinds": kinds, "missing": missing, "decimal": decimal, "day_order": day_order}
-        _refuse(fixed | {"ignore": any(positions_of(name, used) for name in options.ignore)}, _HAS_ITS_OWN)
+        plan = preparing.with_a_saved_model(source, options, cleaner.fitted)
+    keys = Keys.of(source, options) if options.key and told.folders else None
+    carried = keys.decisions_from(told.folders, decisions) if keys else []
+    if carried:
+        source.note(
+            f"Earlier decisions that have followed their rows by key: {sum(len(one.cells) for one in carried):,}."
+        )
 
-    names = distinct_names(source.names)
-    protected = [names[position] for name in options.protect for position in require(name, source.names)]
-    scan = TableScan(cleaner.fitted, source, repair, using is not None, protected, Said(labels, corrections), scheduler)
+    scan = TableScan(plan, keywords["repair"], Said(labels, corrections), keywords["seed"], scheduler)
     run = Run(
         recorded(keywords, in_words(labels) | corrections, "tables", source.address),
         source,
         scan.found,
         partial(table_exhibits, scan),
+        carried,
     )
-    result = Result(run, scan, cleaner, data)
+    result = Result(run, scan, cleaner or Cleaner(scan.experienced_cleaner), data, told, keys)
     return result if folder is None else result.write(folder)
+
+
+def _opened(data: Any, told: Instructions) -> tuple[Source, Instructions]:
+    """How the saved run's file was read may not suit this one, which may have another format or another sheet."""
+    try:
+        return open_table(data, ReadOptions(**told.recipe.only(*READING, "key").keywords)), told
+    except UnsmudgeError:
+        if (plain := told.without_inherited_reading()).recipe == told.recipe or data == STANDARD_INPUT:
+            raise
+    source = _opened(data, plain)[0]
+    source.note(
+        f"Left out, as it doesn't suit this input: the saved run's {', '.join((told.recipe - plain.recipe).keywords)}."
+    )
+    return source, plain
+
+
+def _with_rejected_repairs(told: Instructions, source: Source) -> Instructions:
+    """A repair that was rejected in one file is not made again in the next."""
+    options, before = TableOptions.of(told.recipe), told.recipe
+    for folder in told.folders:
+        keep = rejected_repairs(folder, source.fingerprint if folder == told.folder else None).keep
+        told = told.learning(
+            Recipe.of(keep={name: keep[name] for name in keep if options.look_for(name, source.names)})
+        )
+    if learned := [*(told.recipe - before).entries]:
+        source.note(
+            f"Values whose repair you rejected earlier are now kept by the recipe: {len(learned):,}, "
+            f"such as {learned[0][-1]!r} in {learned[0][1]!r}."
+        )
+    return told
 
 
 def _with_reviews(trusted: Labels, decisions: Sequence[Decision]) -> Labels:
@@ -271,8 +338,9 @@ def _with_reviews(trusted: Labels, decisions: Sequence[Decision]) -> Labels:
 
 
 def _clean_images(
-    data: Any, repair: Repair, folder: Path | None, cleaner: Cleaner | None, keywords: dict[str, Any]
+    data: Any, repair: Repair, folder: Path | None, cleaner: Cleaner | None, told: Instructions
 ) -> Result:
+    keywords = told.keywords(data)
     images.check_repair(repair)
     fitted = cleaner.fitted if cleaner else None
     source = open_images(data, fitted and fitted.reader.layout)
@@ -284,5 +352,5 @@ def _clean_images(
     fitted = fitted or images.fit(source, trusted=trusted, **fit)
     outcome = fitted.clean(source, repair)
     run = Run(recorded(keywords, in_words(labels), "images"), outcome, outcome.found, partial(image_exhibits, outcome))
-    result = Result(run, outcome, cleaner or Cleaner(fitted), data)
+    result = Result(run, outcome, cleaner or Cleaner(fitted), data, told)
     return result if folder is None else result.write(folder)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from unsmudge.api.arguments import PathLike
 from unsmudge.api.cleaning import clean
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.source import distinct_names
@@ -30,6 +31,7 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         self,
         repair: Repair = "sure",
         *,
+        recipe: PathLike | None = None,
         rules: Sequence[str] = (),
         ignore: Sequence[Any] = (),
         protect: Sequence[Any] = (),
@@ -42,6 +44,7 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         seed: int = 0,
     ) -> None:
         self.repair = repair
+        self.recipe = recipe
         self.rules = rules
         self.ignore = ignore
         self.protect = protect
@@ -60,7 +63,13 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         X = _table(X)
         validate_data(self, X, skip_check_array=True)
-        result = clean(X, **self.get_params(deep=False))
+        # A parameter that is left at its default gives way to the recipe.
+        usual = {"repair": "sure", "model": "auto", "seed": 0}
+        given = {
+            name: value for name, value in self.get_params(deep=False).items() if (name, value) not in usual.items()
+        }
+        result = clean(X, **given)
+        self._repair = result.summary["repair"]
         self.cleaner_, self._names = result.cleaner, distinct_names(result.run.input.names or [])
         if all(isinstance(name, str) for name in result.run.input.names or []):  # scikit-learn knows fewer frames
             self.feature_names_in_ = np.array(result.run.input.names, object)
@@ -71,7 +80,7 @@ class CleaningTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         X = _table(X)
         if isinstance(X, np.ndarray):
             validate_data(self, X, skip_check_array=True, reset=False)
-        result = self.cleaner_.clean(X, repair=self.repair)
+        result = self.cleaner_.clean(X, repair=self._repair if self.repair == "sure" and self.recipe else self.repair)
         if isinstance(X, np.ndarray):
             return result.cleaned
         names = distinct_names(result.run.input.names or [])

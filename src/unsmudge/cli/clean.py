@@ -28,25 +28,54 @@ def command(
         Path | None, Option("-o", "--output", metavar="DIR", help="Default: NAME.unsmudge in the current folder.")
     ] = None,
     repair: Annotated[
-        RepairChoice, Option(help="Apply what is sure, only tidying, or all; make all missing; or only report.")
-    ] = RepairChoice.sure,
+        RepairChoice | None,
+        Option(help="Apply what is sure (the default), only tidying, or all; make all missing; or only report."),
+    ] = None,
+    recipe: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file of options, rules, and values to keep or map.")
+    ] = None,
     trusted: Annotated[
         Path | None, Option(metavar="FILE", help="Checked rows: row (or file), and label or column and value.")
     ] = None,
     rule: Annotated[
         list[str] | None,
-        Option(help='"zip -> city,state", "total = qty * price", "0 <= age <= 120" or "size in S,M,L".'),
+        Option(
+            help='"zip -> city,state", "total = qty * price", "0 <= age <= 120", "size in S,M,L", "id unique", '
+            '"email required", "sku matches PATTERN" or "shipped >= ordered".'
+        ),
     ] = None,
     ignore: options.Ignore = None,
     protect: Annotated[list[str] | None, Option(metavar="COLUMN", help="Judged, but never changed.")] = None,
     kinds: options.Kinds = None,
     missing: options.Missing = None,
-    model: Annotated[str, Option(metavar="NAME", help="auto, or one of the papers' models, such as rvae.")] = "auto",
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Puts readings in order, so that their neighbours are evidence.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="With --time: tells one series from another. Repeatable.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rank these labels by how likely they are wrong. Never changed.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="auto (the default), or one of the papers' models, such as rvae.")
+    ] = None,
     settings: options.Settings = None,
-    seed: options.Seed = 0,
-    using: options.Using = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The same input and seed give the same result. Default: 0.")
+    ] = None,
+    using: Annotated[
+        Path | None,
+        Option(metavar="MODEL", help="Check new data with a saved model, or with a run's folder and its recipe."),
+    ] = None,
+    rename: Annotated[
+        list[str] | None, Option(metavar="OLD=NEW", help="The model's or recipe's column OLD is now called NEW.")
+    ] = None,
     fail_above: Annotated[
         str | None, Option(metavar="SHARE", help="Exit 1 if a larger share of rows has findings, as 0.05 or 5%.")
+    ] = None,
+    fail_on: Annotated[
+        list[str] | None, Option(metavar="CAUSE", help="Count only these findings, such as rule. Repeatable.")
     ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Spread the judging of a table over a Dask cluster.")
@@ -63,33 +92,43 @@ def command(
     day_order: options.DayOrder = None,
 ) -> None:
     """Find what is wrong in a table or a set of images, and repair what is certain."""
-    limit = None if fail_above is None else _share(fail_above)
     from unsmudge.api.cleaning import clean
     from unsmudge.cli.terminal import print_summary, progress_bar
     from unsmudge.files.images.sets import holds_images
     from unsmudge.files.tables.opening import parquet_parts
     from unsmudge.models import devices
+    from unsmudge.recipe import RecipeFile
 
     size = sum(part.stat().st_size for part in parquet_parts(Path(data)) or [Path(data)] if part.is_file())
     # With a saved model or a large table, the time goes on judging rather than on training.
     if not holds_images(data) and (using or size > LARGE_BYTES):
         devices.run_threads_side_by_side()
-    folder = output or default_folder(data, table)
+    written = {} if recipe is None else RecipeFile.read(recipe).recipe.keywords
+    if recipe and "output" in written:
+        output = output or recipe.parent / written["output"]
+    folder = output or default_folder(data, table or written.get("table"))
     with progress_bar():
         result = clean(
             data,
             output=folder,
-            repair=repair.value,
+            repair=None if repair is None else repair.value,
+            recipe=recipe,
             trusted=trusted,
             rules=rule or (),
             ignore=ignore or (),
             protect=protect or (),
             kinds=assignments("--as", kinds),
             missing=missing or (),
+            time=time,
+            by=by or (),
+            target=target,
             model=model,
             settings=assignments("--set", settings),
             seed=seed,
             using=using,
+            rename=assignments("--rename", rename),
+            fail_above=fail_above,
+            fail_on=fail_on or (),
             scheduler=scheduler,
             separator=separator,
             encoding=encoding,
@@ -103,8 +142,10 @@ def command(
             day_order=day_order,
         )
     print_summary(result, result.run.input.label, folder)
-    if limit is not None and (share := result.summary["share_of_rows"]) > limit:
-        typer.echo(f"unsmudge: {share:.2%} of rows have findings, above the limit of {limit:.2%}.", err=True)
+    if not (gate := result.gate).passed:
+        of = f" ({', '.join(gate.causes)})" * bool(gate.causes)
+        share = f"{gate.share:.2%}" if gate.share >= 1e-4 else "Under 0.01%"
+        typer.echo(f"unsmudge: {share} of rows have findings{of}, above the limit of {gate.limit:.2%}.", err=True)
         raise typer.Exit(1)
 
 
@@ -122,13 +163,3 @@ def assignments(option: str, given: list[str] | None) -> dict[str, str]:
         if not key:
             raise UnsmudgeError(f"{option} takes NAME=VALUE, but got {value!r}.")
     return {key: value for key, _, value in pairs}
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise UnsmudgeError(f"--fail-above takes a share from 0 to 1, such as 0.05 or 5%, but got {text!r}.")
-    return share

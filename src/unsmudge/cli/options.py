@@ -30,7 +30,8 @@ Range = Annotated[str | None, Option("--range", metavar="CELLS", help="Where a s
 Table = Annotated[str | None, Option(metavar="NAME", help="The table of a database, or the file in a zip archive.")]
 Query = Annotated[str | None, Option(metavar="SQL", help="A SELECT that gives the rows, in place of a whole table.")]
 Key = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Tells a database's rows apart, for repairs.sql. Repeatable.")
+    list[str] | None,
+    Option(metavar="COLUMN", help="Tells rows apart, for decisions to follow them and for repairs.sql. Repeatable."),
 ]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="'.' or ','. Default: inferred.")]
 DayOrder = Annotated[str | None, Option(metavar="ORDER", help="dmy, mdy or ymd. Default: inferred.")]

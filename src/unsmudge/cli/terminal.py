@@ -14,7 +14,8 @@ import polars as pl
 from unsmudge import progress
 from unsmudge.api.cleaning import Result
 from unsmudge.findings import counted
-from unsmudge.runs.folder import MODEL_FILE, REPORT_FILE
+from unsmudge.recipe import RECIPE_FILE
+from unsmudge.runs.folder import REPORT_FILE
 
 EXAMPLES = 4
 WIDTH = 170
@@ -66,6 +67,7 @@ def print_summary(result: Result, data: str | Path, folder: Path) -> None:
     if left:
         _print_examples(f"{left:,} left as found, for you to judge", findings.filter(applied=False))
     _print_offers(summary.get("offered_rules", ()))
+    _print_maps(summary.get("offered_maps", ()), folder)
     if summary["notes"]:
         say()
     for note in summary["notes"]:
@@ -78,7 +80,7 @@ def print_summary(result: Result, data: str | Path, folder: Path) -> None:
     say(f"Next: open {folder / REPORT_FILE}")
     if left:
         say(f"To decide on what is left: unsmudge review {shlex.quote(str(folder))}")
-    say(f"To check new data: unsmudge clean NEW --using {shlex.quote(str(folder / MODEL_FILE))}")
+    say(f"To check new data: unsmudge clean NEW --using {shlex.quote(str(folder))}")
 
 
 def _count(number: int, noun: str) -> str:
@@ -110,6 +112,24 @@ def _print_offers(offers: Sequence[dict[str, Any]]) -> None:
         say(f"  --rule {shlex.quote(offer['rule'])}  ({_count(offer['repairs'], 'repair')})")
     if len(useful) > EXAMPLES:
         say(f"  and {len(useful) - EXAMPLES} more in the report")
+    if broken := [offer for offer in offers if offer.get("exceptions")]:
+        say()
+        say("These hold in nearly every row too. State one, and its exceptions are reported:")
+    for offer in broken[:EXAMPLES]:
+        say(f"  --rule {shlex.quote(offer['rule'])}  ({_count(offer['exceptions'], 'exception')})")
+    if len(broken) > EXAMPLES:
+        say(f"  and {len(broken) - EXAMPLES} more in {RECIPE_FILE}")
+
+
+def _print_maps(offers: Sequence[dict[str, Any]], folder: Path) -> None:
+    if offers:
+        say()
+        say(f"These may be variants of one name. To write them alike, confirm them in {folder / RECIPE_FILE}:")
+    for offer in offers[:EXAMPLES]:
+        variants = ", ".join(f'"{text}" ({count:,})' for text, count in [*offer["variants"].items()][:3])
+        say(f'  {offer["column"]}: {variants}{" …" * (len(offer["variants"]) > 3)} → "{offer["to"]}"'[:WIDTH])
+    if len(offers) > EXAMPLES:
+        say(f"  and {len(offers) - EXAMPLES} more")
 
 
 def _print_examples(title: str, findings: pl.LazyFrame) -> None:

@@ -37,7 +37,11 @@ class Recipe:
             if name in ADDING_LISTS:
                 entries |= {(name, str(item)): LISTED for item in value or ()}
             elif name in TABLES:
-                entries |= {(name, str(key)): item for key, item in (value or {}).items()}
+                entries |= {
+                    (name, str(key)): [*item] if isinstance(item, tuple) else item
+                    for key, item in (value or {}).items()
+                    if item is not None
+                }
             elif name in WHOLE_LISTS:
                 entries |= {(name,): [str(item) for item in value]} if value else {}
             elif name in SINGLE and value is not None:

@@ -1,6 +1,7 @@
 """All that was learned about a table: its columns, and a list of evidence."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +11,14 @@ import polars as pl
 from unsmudge.columns import encoding
 from unsmudge.columns.base import Column
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.tables.source import Source, distinct_names
+from unsmudge.files.tables.source import Source
 from unsmudge.models import registry
 from unsmudge.models.core.tabular import FittedTableModel
+from unsmudge.recipe import Recipe
+from unsmudge.tables.claims import CELL, RULE, Claims
 from unsmudge.tables.evidence.arithmetic import Arithmetic
 from unsmudge.tables.evidence.base import Evidence
+from unsmudge.tables.evidence.checks import Checks
 from unsmudge.tables.evidence.corrections import Corrections
 from unsmudge.tables.evidence.dependencies import Dependencies
 from unsmudge.tables.evidence.facts import Facts
@@ -28,8 +32,11 @@ from unsmudge.tables.evidence.values import Values
 from unsmudge.tables.hearing import Hearing
 from unsmudge.tables.judge.learned import LEARNED_JUDGE, LearnedJudge
 from unsmudge.tables.judge.weighing import Judgement, Weighing
-from unsmudge.tables.options import positions_of
+from unsmudge.tables.options import TableOptions
+from unsmudge.tables.placement import Placement
 from unsmudge.tables.rows import Rows
+from unsmudge.tables.traits import TRAITS, Traits
+from unsmudge.tables.value_decisions import ValueDecisions
 from unsmudge.tables.vocabulary import VOCABULARY, Vocabulary
 
 SOURCES: tuple[type[Evidence], ...] = (
@@ -38,6 +45,7 @@ SOURCES: tuple[type[Evidence], ...] = (
     Faults,
     Limits,
     Network,
+    Checks,
     Dependencies,
     Arithmetic,
     Facts,
@@ -46,6 +54,12 @@ SOURCES: tuple[type[Evidence], ...] = (
     Groups,
 )
 """In the order in which they are heard. Those that settle a cell's text come first."""
+Listener = Callable[[Evidence, Rows, Claims], Claims]
+"""Gets one source's claims about some rows, given the earlier claims."""
+
+
+def _as_it_is(source: Evidence, rows: Rows, earlier: Claims) -> Claims:
+    return source.claims(rows, earlier)
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,7 @@ class TableCleaner:
     """For each column, the share of its values that differ from the commonest."""
     learned: LearnedJudge | None = None
     """None for a model that is run as published, and for one from before there was a judge."""
+    traits: Traits = field(default_factory=Traits)
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -78,24 +93,19 @@ class TableCleaner:
     def misspellings(self) -> float:
         return sum(one.misspellings for one in self.evidence if isinstance(one, Text))
 
-    def locate(self, source: Source) -> list[int]:
-        """Where each of the columns stands in `source`."""
-        names = distinct_names(source.names)
-        found = {column.name: positions_of(column.name, names) for column in self.columns}
-        if lacking := [name for name, positions in found.items() if not positions]:
-            listed = ", ".join(map(repr, lacking[:10])) + " …" * (len(lacking) > 10)
-            raise UnsmudgeError(
-                f"{source.label} lacks the column{'s' * (len(lacking) > 1)} {listed}, which the model needs."
-            )
-        return [positions[0] for positions in found.values()]
-
-    def weighing(self, text: list[pl.Series], every_cell: bool = False) -> Weighing:
-        hearing = Hearing(Rows(self.vocabularies, text, text, every_cell), self.evidence).after(self.evidence)
+    def weighing(self, text: list[pl.Series], every_cell: bool = False, listen: Listener = _as_it_is) -> Weighing:
+        hearing = Hearing(Rows(self.vocabularies, text, text, every_cell), self.evidence)
+        for one in self.evidence:
+            hearing = hearing.with_claims(one, listen(one, hearing.rows, hearing.claims))
         return Weighing(hearing.rows, hearing.claims)
 
-    def judge(self, text: list[pl.Series], every_cell: bool = False) -> Judgement:
+    def judge(self, text: list[pl.Series], every_cell: bool = False, listen: Listener = _as_it_is) -> Judgement:
         """With `every_cell`, cells that look right are listed too, each with the replacement it would get."""
-        judgement = self.weighing(text, every_cell).judgement(self.learned)
+        weighing = self.weighing(text, every_cell, listen)
+        judgement = weighing.judgement(self.learned)
+        # A gate on broken rules must see each of them, whatever else is wrong with the cell.
+        broken = weighing.claims.cells.filter(pl.col("odds") >= 1, cause=RULE).select(*CELL, "cause").unique()
+        judgement = judgement._replace(cells=judgement.cells.update(broken, CELL)) if len(broken) else judgement
         if not self.totals:
             return judgement
         alike = [column.eq_missing(cell).to_numpy() for column, cell in zip(text, self.totals, strict=True)]
@@ -105,9 +115,11 @@ class TableCleaner:
         """Each row's latent code."""
         if self.model is None:
             raise UnsmudgeError("This table has no columns of numbers or categories, so its rows have no embedding.")
-        positions, settling, codes = self.locate(source), [one for one in self.evidence if one.settles], []
+        options = TableOptions.of(Recipe.of(**self.traits.said).only("maps", "rename"))
+        placement, settling = Placement.of(self.columns, source, options), [one for one in self.evidence if one.settles]
+        values, codes = ValueDecisions.of(options, [column.name for column in self.columns]), []
         for chunk in source.chunks():
-            text = chunk.text[:, positions].get_columns()
+            text = values.mapped(placement.text(chunk))
             rows = Hearing(Rows(self.vocabularies, text, text), self.evidence).after(settling).rows
             codes.append(self.model.embed(encoding.encode(self.columns, rows.settled)))
         return np.concatenate(codes)
@@ -124,6 +136,7 @@ class TableCleaner:
             "blank_shares": self.blank_shares,
             "variety": self.variety,
             "judge": LEARNED_JUDGE.dump(self.learned),
+            "traits": TRAITS.dump(self.traits),
         }
 
     @classmethod
@@ -136,4 +149,5 @@ class TableCleaner:
         sources = {source.name: source for source in SOURCES}
         evidence = tuple(sources[name].restore(learned, vocabularies, settings) for name, learned in state["evidence"])
         plain = (state[key] for key in ("protected", "ignored", "totals", "blank_shares", "variety"))
-        return replace(cls(vocabularies, evidence, settings, *plain), learned=LEARNED_JUDGE.load(state["judge"]))
+        learned, traits = LEARNED_JUDGE.load(state["judge"]), TRAITS.load(state.get("traits")) or Traits()
+        return replace(cls(vocabularies, evidence, settings, *plain), learned=learned, traits=traits)

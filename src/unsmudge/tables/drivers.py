@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.tables.cleaner import TableCleaner
+from unsmudge.tables.checker import Checker
 from unsmudge.tables.judge.weighing import Judgement
 
 MOST_THREADS = 4
@@ -47,18 +47,18 @@ def check_scheduler(address: str) -> None:
 
 
 def judge_all(
-    cleaner: TableCleaner, work: Iterable[tuple[Tag, list[pl.Series]]], every_cell: bool, scheduler: str | None
+    checker: Checker, work: Iterable[tuple[Tag, list[pl.Series]]], every_cell: bool, scheduler: str | None
 ) -> Iterator[tuple[Tag, list[pl.Series], Judgement]]:
     """Judge each piece of `work`, on the cluster of a `scheduler` or else here."""
     if scheduler is None:
         # With several chunks under way, the network runs on some while Python works on another.
         count = min(max(pl.thread_pool_size(), 2), MOST_THREADS)
         with ThreadPoolExecutor(count) as threads:
-            yield from _in_order(lambda text: threads.submit(cleaner.judge, text, every_cell), work, count)
+            yield from _in_order(lambda text: threads.submit(checker.judge, text, every_cell), work, count)
         return
     with connected(scheduler) as client:
         # Tasks carry their own input, so that the scheduler can run them again if a worker dies.
-        shared = client.submit(_restore, _Sealed(cleaner.state()), key=f"unsmudge-model-{uuid.uuid4().hex}")
+        shared = client.submit(_restore, _Sealed(checker.state()), key=f"unsmudge-model-{uuid.uuid4().hex}")
         ahead = len(client.nthreads()) + 1
         yield from _in_order(
             lambda text: client.submit(_judge, shared, _Sealed(text), every_cell, pure=False), work, ahead
@@ -85,9 +85,9 @@ class _Sealed:
         self.value = value
 
 
-def _restore(state: _Sealed) -> TableCleaner:
-    return TableCleaner.from_state(state.value)
+def _restore(state: _Sealed) -> Checker:
+    return Checker.from_state(state.value)
 
 
-def _judge(cleaner: TableCleaner, text: _Sealed, every_cell: bool) -> Judgement:
-    return cleaner.judge(text.value, every_cell)
+def _judge(checker: Checker, text: _Sealed, every_cell: bool) -> Judgement:
+    return checker.judge(text.value, every_cell)

@@ -21,11 +21,14 @@ from unsmudge.tables.hearing import Hearing
 from unsmudge.tables.judge.adaptation import ANCHOR_ROWS
 from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.weighing import Weighing
-from unsmudge.tables.options import TableOptions, require
+from unsmudge.tables.options import TableOptions
 from unsmudge.tables.rows import Rows
-from unsmudge.tables.rules import parse_rules
+from unsmudge.tables.rule_syntax import read_rules
+from unsmudge.tables.rules import bound
 from unsmudge.tables.sample import draw_sample
 from unsmudge.tables.totals import ends_with_totals
+from unsmudge.tables.traits import Traits
+from unsmudge.tables.value_decisions import ValueDecisions
 from unsmudge.tables.vocabulary import Vocabulary
 
 LEAST_ROWS = 20
@@ -44,6 +47,7 @@ class Fitted(NamedTuple):
 def fit(source: Source, options: TableOptions, settings: Any, said: Said, seed: int) -> TableCleaner:
     """`settings` is a configured model."""
     cleaner, trial, lesson = fit_evidence(source, options, settings, said, seed)
+    cleaner = replace(cleaner, traits=Traits.of(lesson.rows, options))
     if trial is None:
         return cleaner
     judge, checked = (
@@ -70,16 +74,18 @@ def fit_evidence(
     registry.check_labels(settings, "tables", trusted)
     sampling, searching, training = np.random.default_rng(seed).spawn(3)
     names = distinct_names(source.names)
-    ignored = {position for name in options.ignore for position in require(name, source.names)}
-    protected = [names[position] for name in options.protect for position in require(name, source.names)]
-    kinds = {names[position]: kind for name, kind in options.kinds.items() for position in require(name, source.names)}
+    statements, find = read_rules(options, source.names), partial(options.find, names=source.names)
+    ignored = {position for name in options.left_out for position in find(name)}
+    protected = [names[position] for name in options.protect for position in find(name)]
+    kinds = {names[position]: kind for name, kind in options.kinds.items() for position in find(name)}
     positions = [at for at, storage in enumerate(source.storage) if at not in ignored and storage != "opaque"]
     if not positions:
         raise UnsmudgeError(f"{source.label} has no column left to clean: each is ignored, or holds nested values.")
     assisted = not registry.entry_of(settings, "tables").as_published
     positions.sort(key=lambda at: names[at] if assisted else at)
 
-    sample = draw_sample(source, positions, named := np.union1d(list(trusted), checked["row"]).astype(int), sampling)
+    named = np.union1d(list(trusted), checked["row"]).astype(int)
+    sample = draw_sample(source, positions, named, sampling, ValueDecisions.of(options, source.names, positions).mapped)
     if sample.total < LEAST_ROWS:
         raise UnsmudgeError(
             f"{source.label} has {sample.total} row{'s' * (sample.total != 1)}, too few to learn from; "
@@ -102,12 +108,7 @@ def fit_evidence(
         text, rows, totals = text[:-1], rows[:-1], list(text.row(-1))
         columns = infer(text)
 
-    def find(name: str) -> int:
-        if (position := require(name, source.names)[0]) not in positions:
-            raise UnsmudgeError(f"A rule names the column {name!r}, which is ignored.")
-        return positions.index(position)
-
-    rules = parse_rules(options.rules, columns, find)
+    rules = bound(statements, columns, positions, options.recipe)
     whole, file_order = len(sample.text) == sample.total, np.argsort(positions).tolist()
     vocabularies = [
         Vocabulary.fit(column, tally(cells) if whole or counts is None else counts, whole or counts is not None, hints)

@@ -3,12 +3,14 @@
 import difflib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from unsmudge.columns.base import Hints
+from unsmudge.columns.infer import KINDS
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.source import distinct_names
+from unsmudge.recipe.contents import Recipe, keyword_of
 
 DAY_ORDERS = ("dmy", "mdy", "ymd")
 
@@ -22,6 +24,55 @@ class TableOptions:
     rules: Sequence[str] = ()
     decimal: str | None = None
     day_order: str | None = None
+    keep: Mapping[Any, Sequence[str]] = field(default_factory=dict)
+    maps: Mapping[Any, Mapping[str, str]] = field(default_factory=dict)
+    rename: Mapping[str, str] = field(default_factory=dict)
+    """From the name that a model or a recipe has for a column to the one in this table's header."""
+    key: Sequence[Any] = ()
+    time: Any = None
+    by: Sequence[Any] = ()
+    target: Any = None
+    recipe: Recipe = field(default_factory=Recipe)
+    """Knows where each of these is written."""
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        return cls(**recipe.only(*(one.name for one in fields(cls))).keywords, recipe=recipe)
+
+    @property
+    def left_out(self) -> list[Any]:
+        """The columns that are never evidence."""
+        return [*self.ignore, *[self.target] * (self.target is not None)]
+
+    def only(self, *keywords: str) -> Self:
+        return self.of(self.recipe.only("rename", *keywords))
+
+    def find(self, name: Any, names: Sequence[Any]) -> list[int]:
+        """Where a column stands among a table's `names`, under its new name if it has one."""
+        new = [list(self.rename.values())[at] for at in positions_of(name, list(self.rename))]
+        return (new and positions_of(new[0], names)) or require(name, names)
+
+    def look_for(self, name: Any, names: Sequence[Any]) -> list[int]:
+        """As `find`, for a column that need not be there."""
+        try:
+            return self.find(name, names)
+        except UnsmudgeError:
+            return []
+
+    def check_columns(self, names: Sequence[Any]) -> None:
+        """Fail if an option names a column that is not there."""
+        for entry, value in self.recipe.entries.items():
+            keyword = keyword_of(entry)
+            named = {"time": [value], "target": [value], "key": value, "by": value}.get(keyword, [])
+            with self.recipe.placing(entry):
+                for name in [entry[1]] if keyword in ("ignore", "protect", "kinds", "keep", "maps") else named:
+                    self.find(name, names)
+                if keyword == "kinds" and value.strip().lower() not in KINDS:
+                    raise UnsmudgeError(
+                        f"Column {entry[1]!r} cannot be of kind {value!r}. The kinds are: {', '.join(KINDS)}."
+                    )
+                if keyword == "by" and self.time is None:
+                    raise UnsmudgeError("--by tells the series of a table apart, so it needs --time too.")
 
     @property
     def hints(self) -> Hints:

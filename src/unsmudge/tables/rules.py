@@ -1,7 +1,6 @@
-"""What a user knows: a dependency, an equation, a range, or a set of allowed values."""
+"""What a user knows about single rows, in terms of the columns that a model has. `repeats.py` has `unique`."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,14 +8,17 @@ import numpy as np
 import polars as pl
 
 from unsmudge.columns.base import Column
-from unsmudge.columns.moment_format import MomentFormat, parse, patterns_for
+from unsmudge.columns.moment_format import DAY, MomentFormat, parse, patterns_for
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.errors import UnsmudgeError
+from unsmudge.recipe import Recipe
 from unsmudge.tables import formulas
+from unsmudge.tables.rows import Rows
+from unsmudge.tables.rule_syntax import Statement, matching
+from unsmudge.tables.rule_syntax import name_in_a_rule as name_in_a_rule
 
-EXAMPLES = '"zip -> city,state", "total = quantity * price", "0 <= age <= 120" or "size in small,medium,large"'
-_QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)(?!\w)"""
+_ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,34 @@ class Limit:
         return (values < self.low) | (values > self.high)
 
 
+@dataclass(frozen=True)
+class Check:
+    """A cell that is required or must fit a pattern, or two that must compare. A blank breaks only the first."""
+
+    text: str
+    form: str
+    members: list[int]
+    detail: str | None = None
+    """The pattern, or the sign."""
+
+    def broken_in(self, rows: Rows) -> np.ndarray:
+        if self.form != "comparison":
+            return self.broken_by(rows.columns[self.members[0]], rows.text[self.members[0]])
+        if self.detail not in _ORDERS:
+            same = rows.keys(self.members[0]) == rows.keys(self.members[1])
+            return (same == (self.detail == "!=")).fill_null(False).to_numpy()
+        values = np.array([rows.values(at) for at in self.members])
+        # A day is neither before nor after a moment within it.
+        if {scale_of(rows.columns[at]) for at in self.members} == {"date", "datetime"}:
+            values = np.floor(values / DAY)
+        return ~_ORDERS[self.detail](*values) & ~np.isnan(values).any(0)
+
+    def broken_by(self, column: Column, text: pl.Series) -> np.ndarray:
+        """For a check of one column."""
+        missing = column.is_missing(text).to_numpy()
+        return missing if self.detail is None else ~missing & ~matching(text, self.detail).fill_null(True).to_numpy()
+
+
 class StatedEquation(NamedTuple):
     members: list[int]
     """The first is the result."""
@@ -49,87 +79,59 @@ class Rules:
     equations: list[StatedEquation] = field(default_factory=list)
     dependencies: list[tuple[list[int], int]] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
 
-
-def parse_rules(texts: Sequence[str], columns: Sequence[Column], find: Callable[[str], int]) -> Rules:
-    """`find` gives the position of a named column."""
-    rules = Rules()
-
-    def column_at(name: str) -> int:
-        return find(_unquoted(name))
-
-    for text in texts:
-        text = text.strip().replace("→", "->").replace("≤", "<=").replace("≥", ">=")
-        if found := _match(r"(.+?)\s*-+>\s*(.+)", text):
-            left, right = ([column_at(name) for name in _items(side)] for side in found[1:])
-            if {*left} & {*right} or len(left) > 3:
-                raise UnsmudgeError(f"Rule {text!r} needs one to three columns before the arrow, and others after it.")
-            rules.dependencies += [(left, dependent) for dependent in right]
-        elif found := _match(r"([^<>=]+?)\s*==?\s*([^<>=]+)", text):
-            rules.equations.append(_equation(text, columns, column_at, found[1], found[2]))
-        elif found := _match(r"(.+?)\s+(?:between\s+(.+?)\s+and\s+(.+)|in\s+\[?(\S+?)\s*\.\.\s*(\S+?)\]?)", text):
-            low, high = (bound for bound in found[2:] if bound)
-            rules.limits.append(_range(text, columns, column_at(found[1]), [(">=", low), ("<=", high)]))
-        elif found := _match(r"([^<>]+?)\s+in\s+[\[{(]?(.+?)[\]})]?", text):
-            rules.limits.append(_set(text, columns, column_at(found[1]), _items(found[2])))
-        elif found := _match(r"(.+?)\s*(<=?)\s*(.+?)\s*(<=?)\s*(.+)", text):
-            bounds = [(found[2].replace("<", ">"), found[1]), (found[4], found[5])]
-            rules.limits.append(_range(text, columns, column_at(found[3]), bounds))
-        elif found := _match(r"(.+?)\s*([<>]=?)\s*(.+)", text):
-            rules.limits.append(_range(text, columns, column_at(found[1]), [(found[2], found[3])]))
+    def add(self, statement: Statement, members: list[int], columns: Sequence[Column]) -> None:
+        text, form, _, detail = statement
+        named = [columns[at] for at in members]
+        if form == "dependency":
+            self.dependencies.append((members[:-1], members[-1]))
+        elif form == "equation" and detail == 1 and {*map(scale_of, named)} != {"number"}:
+            self.checks.append(Check(text, "comparison", members, "="))
+        elif form == "equation":
+            _require(text, "an equation", named, ["number"])
+            self.equations.append(StatedEquation(members, detail))
+        elif form == "range":
+            self.limits.append(_range(text, columns, members[0], detail))
+        elif form == "set":
+            self.limits.append(_set(text, columns, members[0], detail))
         else:
-            raise UnsmudgeError(f"Cannot read the rule {text!r}. Write it like {EXAMPLES}.")
+            if form == "comparison" and detail in _ORDERS:
+                _require(text, "a comparison", named, comparable_with(scale_of(named[0]) or "number"))
+            self.checks.append(Check(text, form, members, detail))
+
+
+def bound(
+    statements: Sequence[Statement], columns: Sequence[Column], positions: Sequence[int], recipe: Recipe
+) -> Rules:
+    """The rules about single rows, for `columns` that stand at those `positions` of the header."""
+    rules = Rules()
+    for statement in (one for one in statements if one.form != "unique"):
+        with recipe.placing(("rules", statement.rule)):
+            if not {*statement.members} <= {*positions}:
+                raise UnsmudgeError(f"Rule {statement.rule!r} names a column that is ignored, or new to the model.")
+            rules.add(statement, [positions.index(at) for at in statement.members], columns)
     return rules
 
 
-def name_in_a_rule(name: str) -> str:
-    """In quotes, unless it can be taken for nothing else."""
-    if re.fullmatch(r"[^\W\d]\w*( \w+)*", name) and not re.search(r"(?i) (in|between) ", name):
-        return name
-    return f"`{name}`" if '"' in name else f'"{name}"'
+def scale_of(column: Column) -> str | None:
+    """What its values are measured in, if they lie on a line."""
+    form = getattr(column, "format", None)
+    if isinstance(form, MomentFormat):
+        return "date" * form.has_date + "time" * form.has_time
+    return "number" if isinstance(form, NumberFormat) else None
 
 
-def _match(pattern: str, text: str) -> list[str] | None:
-    """The whole text and each group, where the pattern fits. What is in quotes is not looked into."""
-    found = re.fullmatch(pattern, re.sub(_QUOTED, lambda quoted: "_" * len(quoted[0]), text), re.I | re.S)
-    return found and [text[slice(*found.span(group))] for group in range(len(found.groups()) + 1)]
+def comparable_with(scale: str) -> list[str]:
+    return ["date", "datetime"] if scale.startswith("date") else [scale]
 
 
-def _equation(
-    rule: str, columns: Sequence[Column], column_at: Callable[[str], int], result: str, right: str
-) -> StatedEquation:
-    members = [column_at(result)]
-
-    def as_member(term: re.Match[str]) -> str:
-        if re.fullmatch(r"\d*\.?\d+", term[0]):
-            return term[0]
-        if (position := column_at(term[0])) not in members:
-            members.append(position)
-        return f"_{members.index(position)}"
-
-    # A name may hold an operator, as in "net-price", so those of the table are tried first.
-    known = sorted((column.name for column in columns if re.search(r"[-+*/()]", column.name)), key=len, reverse=True)
-    term = "|".join([_QUOTED, *map(re.escape, known), r"[^-+*/()\s](?:[^-+*/()]*[^-+*/()\s])?"])
-    try:
-        formula = formulas.parse(re.sub(term, as_member, right.translate(str.maketrans("×−÷", "*-/")), flags=re.I))
-    except SyntaxError:
-        formula = None
-    if formula is None or len(members) < 2 or 0 in formulas.places(formula):
-        raise UnsmudgeError(f"Rule {rule!r} needs one column before the =, and others after it, joined by + - * or /.")
-    for column in (columns[position] for position in members):
-        if not (isinstance(column, Quantity) and isinstance(column.format, NumberFormat)):
-            raise UnsmudgeError(
-                f"Rule {rule!r} is an equation, but {column.name!r} is read as {column.kind}. Give --as to change that."
-            )
-    return StatedEquation(members, formula)
-
-
-def _items(text: str) -> list[str]:
-    return [_unquoted(item) for item in re.findall(rf"\s*({_QUOTED}|[^,]+)", text)]
-
-
-def _unquoted(text: str) -> str:
-    return re.sub(r"""^(["'`])(.*)\1$""", r"\2", text.strip(), flags=re.S)
+def _require(rule: str, what: str, columns: Sequence[Column], scales: Sequence[str]) -> None:
+    for column in (column for column in columns if scale_of(column) not in scales):
+        raise UnsmudgeError(
+            f"Rule {rule!r} is {what}, but {column.name!r} is read as {column.kind}. "
+            + (column.notes[0] if column.notes else "Give --as to change that.")
+        )
 
 
 def _value(rule: str, column: Quantity, text: str) -> float:
@@ -150,8 +152,8 @@ def _range(text: str, columns: Sequence[Column], position: int, bounds: list[tup
         raise UnsmudgeError(
             f"Rule {text!r} is a range, but {column.name!r} is read as {column.kind}. Give --as to change that."
         )
-    for sign, bound in bounds:
-        value = _value(text, column, _unquoted(bound))
+    for sign, edge in bounds:
+        value = _value(text, column, edge)
         if sign.startswith(">"):
             low = value if sign == ">=" else np.nextafter(value, np.inf)
         else:

@@ -1,5 +1,6 @@
 """One pass over a table that keeps all that fitting needs, in bounded memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,15 +27,23 @@ class Sample:
     """Each column's values counted over the whole table, or None where it has too many."""
 
 
-def draw_sample(source: Source, positions: list[int], always: np.ndarray, rng: np.random.Generator) -> Sample:
-    """Give every row a random ticket, and keep the lowest."""
+def draw_sample(
+    source: Source,
+    positions: list[int],
+    always: np.ndarray,
+    rng: np.random.Generator,
+    mapped: Callable[[list[pl.Series]], list[pl.Series]] = list,
+    tallied: bool = True,
+) -> Sample:
+    """Give every row a random ticket, and keep the lowest. The columns are taken as they are once `mapped`."""
     size = max(min(MOST_ROWS, MOST_CELLS // len(positions)), 2_000)
     most_values = min(MOST_VALUES, MOST_TALLIED // len(positions))
     kept, rows, tickets, total = pl.DataFrame(), np.empty(0, int), np.empty(0), 0
-    tallies: list[pl.DataFrame | None] = [tally(pl.Series([], dtype=pl.String))] * len(positions)
+    tallies: list[pl.DataFrame | None] = [tally(pl.Series([], dtype=pl.String)) if tallied else None] * len(positions)
     for chunk in track(source.chunks(), "Reading", source.expected_chunks):
         _refuse_long_cells(source, chunk)
-        text, numbers = chunk.text[:, positions], chunk.start + np.arange(len(chunk.text))
+        text = pl.DataFrame(mapped(chunk.text[:, positions].get_columns()))
+        numbers = chunk.start + np.arange(len(text))
         total += len(text)
         drawn = np.where(np.isin(numbers, always), -1, rng.random(len(text)))
         kept, rows, tickets = (

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from unsmudge.files.tables.source import Chunk, Source, distinct_names
+from unsmudge.files.tables.source import Chunk, distinct_names
 from unsmudge.files.tables.typed import from_text
 from unsmudge.findings import FINDING_PROBABILITY, Findings, Repair
 from unsmudge.progress import track
-from unsmudge.tables import drivers, policy
+from unsmudge.tables import drivers, policy, remarks
 from unsmudge.tables.checked import Said
 from unsmudge.tables.claims import CELL
 from unsmudge.tables.cleaner import TableCleaner
@@ -20,8 +21,10 @@ from unsmudge.tables.excerpt import Excerpt
 from unsmudge.tables.judge.accounts import JUDGED
 from unsmudge.tables.judge.adaptation import worth_checking
 from unsmudge.tables.judge.weighing import Judgement
+from unsmudge.tables.preparing import Plan
 from unsmudge.tables.store import Store
 from unsmudge.tables.summary import Survey
+from unsmudge.tables.value_decisions import MAPPED
 
 KEPT_CELLS = 10_000_000
 """Up to this size, every cell's probability is kept. Beyond it, they are worked out again if asked for."""
@@ -43,32 +46,29 @@ _STORED = pl.Schema(
 class TableScan:
     """What is `found` in a table. Fields with a value for every cell are made only when they are read."""
 
-    def __init__(
-        self,
-        cleaner: TableCleaner,
-        source: Source,
-        repair: Repair,
-        saved_model: bool,
-        protect: list[str],
-        said: Said,
-        scheduler: str | None = None,
-    ) -> None:
-        self.cleaner, self.source, self.repair = cleaner, source, repair
-        self.positions, self.names = cleaner.locate(source), distinct_names(source.names)
-        self.protected, self._said = {*cleaner.protected, *protect}, said
+    def __init__(self, plan: Plan, repair: Repair, said: Said, seed: int = 0, scheduler: str | None = None) -> None:
+        self.cleaner, self.source, self.repair = plan.checker.cleaner, plan.source, repair
+        self._plan, self._placement, self._said = plan, plan.placement, said
+        self.positions, self.names = plan.placement.positions, distinct_names(self.source.names)
+        self.columns = {position: self.cleaner.columns[own] for own, position in plan.placement.judged.items()}
+        """Those that are judged, by their positions in the table."""
+        asked = [self.names[at] for name in plan.options.protect for at in plan.options.look_for(name, self.names)]
+        renamed = [self.names[at] for at, column in self.columns.items() if column.name in self.cleaner.protected]
+        self.protected = {*renamed, *asked}
         own = pl.col("position").replace_strict(
             self.positions, range(len(self.positions)), default=None, return_dtype=pl.Int64
         )
-        self._corrected = said.corrected(source.names).with_columns(own).drop_nulls("position")
-        self.excerpt, survey = Excerpt(len(self.names)), Survey(cleaner, source, self.positions)
+        self._corrected = said.corrected(self.source.names).with_columns(own).drop_nulls("position")
+        self.excerpt, survey = Excerpt(len(self.names)), Survey(plan)
         store, scores, offers = Store(pl.DataFrame(schema=_STORED)), [np.empty(0, np.float32)], Counter[str]()
         self._markers = survey.markers
         self._probabilities: list[np.ndarray] | None = []
         for chunk, text, judgement in self._judge(scheduler=scheduler):
-            survey.add(chunk.text, text)
+            survey.add(text)
             found = self._decided(chunk, text, judgement.cells.filter(pl.col("probability") >= FINDING_PROBABILITY))
-            store.add(found)
             offers.update(self._offers(chunk, judgement, found))
+            found = self._with_remarks(chunk, found, [survey.repeats.add(chunk)])
+            store.add(found)
             self.excerpt.add(chunk, found)
             scores.append(judgement.row_score.astype(np.float32))
             if self._probabilities is not None and survey.rows * len(self.names) <= KEPT_CELLS:
@@ -76,8 +76,15 @@ class TableScan:
             else:
                 self._probabilities = None
         self.row_score, ranked = np.concatenate(scores), store.ranked()
-        summary = survey.summary(ranked, repair, offers, saved_model)
+        summary = survey.summary(ranked, repair, offers, self.excerpt.sample)
         self.found = Findings.of(_with_reasons(ranked), FIELDS, summary, sorted(self.protected))
+
+    @property
+    def experienced_cleaner(self) -> TableCleaner:
+        """The cleaner that was fitted to this table, knowing how much of each column it doubts here."""
+        summary = self.found.own_summary
+        doubted = [summary["columns"][position]["findings"] / summary["rows"] for position in self.positions]
+        return replace(self.cleaner, traits=replace(self.cleaner.traits, doubted=doubted))
 
     @cached_property
     def suggested(self) -> Any:
@@ -90,9 +97,9 @@ class TableScan:
     @cached_property
     def cell_probability(self) -> np.ndarray:
         parts = self._probabilities or [judgement.probability for _, _, judgement in self._judge()]
-        probability = np.zeros((len(self.row_score), len(self.names)))
+        probability = np.zeros((len(self.row_score), len(self._placement.header)))
         probability[:, self.positions] = np.concatenate([np.empty((0, len(self.positions))), *parts])
-        return probability
+        return probability[:, : len(self.names)]
 
     def propose_labels(self, count: int) -> list[int]:
         """The rows whose checking would teach the judge most."""
@@ -103,8 +110,8 @@ class TableScan:
     def _judge(
         self, every_cell: bool = False, scheduler: str | None = None
     ) -> Iterator[tuple[Chunk, list[pl.Series], Judgement]]:
-        work = ((chunk, chunk.text[:, self.positions].get_columns()) for chunk in self.source.chunks())
-        judged = drivers.judge_all(self.cleaner, work, every_cell, scheduler)
+        work = ((chunk, self._placement.text(chunk)) for chunk in self.source.chunks())
+        judged = drivers.judge_all(self._plan.checker, work, every_cell, scheduler)
         for chunk, text, judgement in track(judged, "Checking", self.source.expected_chunks):
             known = np.array(self._said.whole_rows, int) - chunk.start
             if (spared := np.isin(np.arange(len(chunk.text)), [*chunk.misfits, *known])).any():
@@ -115,7 +122,7 @@ class TableScan:
             yield (
                 chunk,
                 text,
-                judgement if chunk.borrowed is None else judgement.sparing(chunk.borrowed[:, self.positions]),
+                judgement if chunk.borrowed is None else judgement.sparing(self._placement.taken(chunk.borrowed)),
             )
 
     def _in_the_table(self, cells: pl.DataFrame, chunk: Chunk) -> pl.DataFrame:
@@ -135,16 +142,24 @@ class TableScan:
             parts.append(policy.decide(found, self.repair, self.cleaner.misspellings))
         return pl.concat([part.select(_STORED.names()).cast(_STORED) for part in parts], rechunk=True).sort(CELL)
 
+    def _with_remarks(self, chunk: Chunk, found: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
+        checked = [*self._said.whole_rows, *(chunk.start + row for row in chunk.misfits)]
+        new = pl.concat(parts).filter(~pl.col("row").is_in(checked))
+        locked = [at for at, name in enumerate(self.names) if name in self.protected]
+        found = remarks.joined(found, new, chunk, self.names, sorted(self.columns))
+        return found.with_columns(pl.col("locked") | pl.col("position").is_in(locked))
+
     def _described(self, chunk: Chunk, text: pl.Series, own: int, cells: pl.DataFrame) -> pl.DataFrame:
         """One column's judged cells, with all that the policy asks about."""
         rows, position, vocabulary = cells["row"].to_numpy(), self.positions[own], self.cleaner.vocabularies[own]
         value = text.gather(rows) + ""  # a copy, which doesn't keep the whole chunk alive
         cells = cells.with_columns(pl.when(pl.col("suggestion") != value.fill_null("")).then("suggestion"))
         marker, suggestion = pl.lit(self._markers.get(position), pl.String), pl.col("suggestion")
+        blanked = (pl.col("cause") != MAPPED) & (self.repair == "blank")
         found = cells.with_columns(
             column=pl.lit(self.names[position]),
             value=value,
-            text=marker if self.repair == "blank" else suggestion.fill_null(marker).replace("", None),
+            text=pl.when(blanked).then(marker).otherwise(suggestion.fill_null(marker).replace("", None)),
             line=pl.lit(None if chunk.lines is None else pl.Series(chunk.lines[rows])).cast(pl.Int64),
             locked=pl.lit(self._locked(chunk, rows, own)),
             missing=vocabulary.column.is_missing(value),
@@ -155,7 +170,7 @@ class TableScan:
 
     def _locked(self, chunk: Chunk, rows: np.ndarray, own: int) -> pl.Series:
         position = self.positions[own]
-        protected = not self.protected.isdisjoint([self.names[position], self.cleaner.columns[own].name])
+        protected = self.names[position] in self.protected
         computed = np.zeros(len(rows), bool) if chunk.computed is None else chunk.computed[rows, position]
         return pl.Series(computed | protected)
 

@@ -6,42 +6,44 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unsmudge.files.tables.source import Source, distinct_names
+from unsmudge.columns.infer import tally
+from unsmudge.columns.quantity import Quantity
+from unsmudge.files.tables.source import distinct_names
 from unsmudge.findings import Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
-from unsmudge.tables.claims import NEW_VALUE
-from unsmudge.tables.cleaner import TableCleaner
+from unsmudge.tables.drift import new_values
+from unsmudge.tables.name_variants import MOST_GROUPS, variants_among
+from unsmudge.tables.preparing import Plan
+from unsmudge.tables.repeats import MOST_HASHED, Repeats
+from unsmudge.tables.value_decisions import MAPPED
 
-MOST_HASHED = 10_000_000
+MOST_NEW = 20
 
 
 class Survey:
     """Counts gathered chunk by chunk."""
 
-    def __init__(self, cleaner: TableCleaner, source: Source, positions: list[int]) -> None:
-        self.source, self.columns = source, dict(sorted(zip(positions, cleaner.columns, strict=True)))
-        self.cleaner, self.rows, self.totals = cleaner, 0, False
-        self.hashes: list[np.ndarray] = []
-        self.blanks = np.zeros(len(cleaner.columns), int)
-        self.values: list[set[str]] = [set() for _ in cleaner.columns]
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.source, self.cleaner = plan, plan.source, plan.checker.cleaner
+        self.own = dict(sorted(plan.placement.judged.items(), key=lambda pair: pair[1]))
+        """From the model's position of each judged column to the table's, in the table's order."""
+        self.columns = {position: self.cleaner.columns[own] for own, position in self.own.items()}
+        header = distinct_names(self.source.names)
+        self.names = {own: header[position] for own, position in self.own.items()}
+        self.rows, self.totals = 0, False
+        self.repeats = Repeats(plan.statements, self.cleaner.traits.distinct_rows)
+        self.blanks = np.zeros(len(self.cleaner.columns), int)
+        self.values: list[set[str]] = [set() for _ in self.cleaner.columns]
         """Up to two distinct values of each column."""
 
-    def add(self, whole: pl.DataFrame, text: list[pl.Series]) -> None:
-        if self.rows < MOST_HASHED:
-            self.hashes.append(whole.hash_rows().to_numpy())
-        self.rows += len(whole)
+    def add(self, text: list[pl.Series]) -> None:
+        self.rows += len(text[0])
         self.totals = self.cleaner.totals == [column[-1] for column in text]
         for at, (column, cells) in enumerate(zip(self.cleaner.columns, text, strict=True)):
             present = cells.filter(~column.is_missing(cells))
             self.blanks[at] += len(cells) - len(present)
             if len(self.values[at]) < 2 and len(present):
                 self.values[at] |= {present[0], *present.filter(present != present[0])[:1]}
-
-    @property
-    def duplicates(self) -> int:
-        """Rows that repeat an earlier one."""
-        hashes = np.sort(np.concatenate([np.empty(0, np.uint64), *self.hashes]))
-        return int((hashes[1:] == hashes[:-1]).sum())
 
     @property
     def markers(self) -> dict[int, str | None]:
@@ -53,15 +55,16 @@ class Survey:
         }
 
     def summary(
-        self, findings: pl.LazyFrame, repair: Repair, offers: Counter[str], saved_model: bool
+        self, findings: pl.LazyFrame, repair: Repair, offers: Counter[str], excerpt: pl.DataFrame
     ) -> dict[str, Any]:
         cleaner, markers = self.cleaner, self.markers
-        drift = self._drift(findings) if saved_model else None
+        drift, shifts = None if self.plan.sample is None else self._drift(self.plan.sample, findings), self._shifts()
         counts = {each.pop("column"): each for each in counted(findings, "column")}
         described = {at: column.describe() | {"missing": markers.get(at)} for at, column in self.columns.items()}
         own_names = [column.name for column in cleaner.columns]
+        unforeseen = pl.col("cause") != MAPPED
         # A column that has gone blank is wrong in every row, though no single cell of it can be called so.
-        suspect_rows = self.rows if drift and drift["blank_columns"] else rows_with(findings)
+        suspect_rows = self.rows if drift and drift["blank_columns"] else rows_with(findings.filter(unforeseen))
         return {
             "data": "table",
             "file": self.source.details,
@@ -78,47 +81,103 @@ class Survey:
                 for at, name in enumerate(distinct_names(self.source.names))
             ],
             "causes": counted(findings, "cause"),
-            "dependencies": [relation for one in cleaner.evidence for relation in one.relations(own_names)],
-            "offered_rules": [{"rule": rule, "repairs": repairs} for rule, repairs in offers.most_common()],
-            "duplicate_rows": self.duplicates,
+            "dependencies": [*dict.fromkeys(each for one in cleaner.evidence for each in one.relations(own_names))],
+            "offered_rules": self._offered_rules(offers),
+            "offered_maps": self._offered_maps(findings, excerpt),
+            "duplicate_rows": self.repeats.duplicates,
             "totals_row": self.totals,
             "drift": drift,
-            "notes": self._notes(drift),
+            "shifts": shifts,
+            "notes": self._notes(drift, shifts),
         }
 
-    def _drift(self, findings: pl.LazyFrame) -> dict[str, object]:
+    def _offered_rules(self, offers: Counter[str]) -> list[dict[str, Any]]:
+        offered = [{"rule": rule, "repairs": repairs} for rule, repairs in offers.most_common()]
+        for rule, exceptions in sorted(self.cleaner.traits.laws.items(), key=lambda law: not law[1]):
+            offered.append({"rule": rule, "repairs": 0} | ({} if self.plan.sample else {"exceptions": exceptions}))
+        return [offer for offer in offered if self.plan.is_new(str(offer["rule"]))]
+
+    def _offered_maps(self, findings: pl.LazyFrame, excerpt: pl.DataFrame) -> list[dict[str, Any]]:
+        """The variants that this run has neither repaired nor been told to keep."""
+        repaired = findings.filter("applied").select("column", "value").unique().collect()
+        values, offered = self.plan.checker.values, []
+        sample = self.plan.sample and values.mapped(self.plan.sample)
+        for own, name in self.names.items():
+            column, counted = self.cleaner.columns[own], self.cleaner.vocabularies[own].table
+            if isinstance(column, Quantity) or column.kind in ("identifier", "boolean"):
+                continue
+            if sample:
+                # The model's own spellings come first, so that a new variant is mapped to one that it knows.
+                now = tally(sample[own].filter(~column.is_missing(sample[own])))
+                known = counted.filter(~pl.col("text").is_in([*values.maps.get(own, ())])).select("text")
+                counted = known.join(now, "text", "full", coalesce=True, maintain_order="left_right").fill_null(0)
+            elif counted.is_empty():  # free text, of which a model keeps no list
+                counted = tally(excerpt[:, self.own[own]].drop_nulls())
+            counted = counted.join(
+                repaired.filter(column=name), left_on="text", right_on="value", how="anti", maintain_order="left"
+            )
+            kept = {*values.keep.get(own, ()), *values.maps.get(own, {}).values()}
+            for group in variants_among(counted):
+                if variants := {text: n for text, n in group["variants"].items() if n and text not in kept}:
+                    offered.append({"column": name, "to": group["to"], "variants": variants})
+        return sorted(offered, key=lambda offer: -sum(offer["variants"].values()))[:MOST_GROUPS]
+
+    def _drift(self, sample: list[pl.Series], findings: pl.LazyFrame) -> dict[str, Any]:
         """How the table differs from the one that the model learned from, beyond what chance would give."""
-        names = [column.name for column in self.cleaner.columns]
-        blank = [
-            name
-            for name, blanks, usual in zip(names, self.blanks, self.cleaner.blank_shares, strict=True)
-            if self.rows and blanks >= 0.98 * self.rows and usual < 0.9 and usual**self.rows < 1e-3
-        ]
-        constant = [
-            name
-            for name, values, blanks, variety in zip(names, self.values, self.blanks, self.cleaner.variety, strict=True)
-            if len(values) == 1 and self.rows - blanks >= 10 and (1 - variety) ** (self.rows - blanks - 1) < 1e-4
-        ]
-        new = findings.filter(cause=NEW_VALUE).select("column", "value").unique(maintain_order=True).collect()
-        known = {name.strip().casefold() for name in (*names, *self.cleaner.ignored)}
+        blank, constant, new = [], [], {}
+        mapped = self.plan.checker.values.mapped(sample)
+        explained = findings.filter(pl.col("suggestion").is_not_null()).select("column", "value").unique().collect()
+        for own, name in self.names.items():
+            usual, variety = self.cleaner.blank_shares[own], self.cleaner.variety[own]
+            present, vocabulary = self.rows - self.blanks[own], self.cleaner.vocabularies[own]
+            if self.rows and self.blanks[own] >= 0.98 * self.rows and usual < 0.9 and usual**self.rows < 1e-3:
+                blank.append(name)
+            if len(self.values[own]) == 1 and present >= 10 and (1 - variety) ** (present - 1) < 1e-4:
+                constant.append(name)
+            if vocabulary.closed:
+                values = new_values(vocabulary, mapped[own])["text"]
+                new[name] = values.filter(~values.is_in(explained.filter(column=name)["value"].implode()))
+        known = {*self.plan.placement.positions}
+        for name in (*self.cleaner.ignored, *self.plan.options.left_out):
+            known.update(self.plan.options.look_for(name, self.source.names))
         return {
-            "new_values": dict(new.group_by("column", maintain_order=True).agg(pl.col("value").head(20)).iter_rows()),
-            "blank_columns": [column.name for column in self.columns.values() if column.name in blank],
-            "constant_columns": [column.name for column in self.columns.values() if column.name in constant],
+            "new_values": {name: values.head(MOST_NEW).to_list() for name, values in new.items() if len(values)},
+            "blank_columns": blank,
+            "constant_columns": constant,
             "new_columns": [
                 name
-                for name, storage in zip(distinct_names(self.source.names), self.source.storage, strict=True)
-                if name.strip().casefold() not in known and storage != "opaque"
+                for at, name in enumerate(distinct_names(self.source.names))
+                if at not in known and self.source.storage[at] != "opaque"
             ],
         }
 
-    def _notes(self, drift: dict | None) -> list[str]:
+    def _shifts(self) -> list[dict[str, Any]]:
+        """The columns that have moved as a whole. One that is `expected` only runs on, as dates do."""
+        drift = self.plan.checker.drift
+        shifts = dict.fromkeys(drift.changed, ("many of its values are new, or fit their rows otherwise", False))
+        shifts |= {shift.position: (shift.how, shift.expected) for shift in drift.shifts}
+        return [
+            {"column": name, "how": shifts[own][0], "expected": shifts[own][1]}
+            for own, name in self.names.items()
+            if own in shifts
+        ]
+
+    def _notes(self, drift: dict | None, shifts: list[dict[str, Any]]) -> list[str]:
         notes = [*self.source.notes, *(note for column in self.columns.values() for note in column.notes)]
-        if duplicates := self.duplicates:
-            among = f", among the first {MOST_HASHED:,}" * (self.rows > MOST_HASHED)
-            notes.append(f"Duplicate rows{among}: {duplicates:,}. They are kept.")
+        notes += self.plan.notes
+        if duplicates := self.repeats.duplicates:
+            among = f", among the first {MOST_HASHED:,}" * self.repeats.stopped
+            advice = ' To have them listed, give --rule "rows unique".' * (not self.repeats.reports_rows)
+            notes.append(f"Duplicate rows{among}: {duplicates:,}. They are kept.{advice}")
         if self.totals:
             notes.append("The last row holds totals. It is left as it is.")
+        if running := [repr(shift["column"]) for shift in shifts if shift["expected"]]:
+            notes.append(f"These columns run on from where the model saw them, as expected: {', '.join(running)}.")
+        notes += [
+            f"Column {shift['column']!r} has shifted: {shift['how']}. It is checked less closely until you fit again."
+            for shift in shifts
+            if not shift["expected"]
+        ]
         if drift:
             notes += [
                 f"Column {name!r} has new values: {', '.join(values[:5])}{' …' * (len(values) > 5)}"

@@ -1,0 +1,35 @@
+"""What a model remembers of its table as a whole, and of what its owner said, for the sake of later tables."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from unsmudge.schema import Schema
+from unsmudge.tables.near_laws import find_laws, rising_columns
+from unsmudge.tables.options import TableOptions
+from unsmudge.tables.repeats import repeats_are_errors
+from unsmudge.tables.rows import Rows
+
+REMEMBERED = ("rules", "keep", "maps", "key", "time", "by", "target", "rename")
+
+
+@dataclass(frozen=True)
+class Traits:
+    said: dict[str, Any] = field(default_factory=dict)
+    """Keywords of `clean`. A model from before there were recipes has none, not even `rules`."""
+    laws: dict[str, int] = field(default_factory=dict)
+    """Rules that nearly every row kept, each with its exceptions."""
+    distinct_rows: bool = False
+    """Whether a row that repeats another is more than chance or habit."""
+    rising: list[int] = field(default_factory=list)
+    """The columns of numbers that count up from row to row."""
+    doubted: list[float] = field(default_factory=list)
+    """For each column, the share of its cells that were findings."""
+
+    @classmethod
+    def of(cls, rows: Rows, options: TableOptions) -> Self:
+        said: dict[str, Any] = {"rules": []} | options.recipe.only(*REMEMBERED).keywords
+        distinct = repeats_are_errors(rows)
+        return cls(said, find_laws(rows, distinct), distinct, rising_columns(rows))
+
+
+TRAITS = Schema(Traits, "said laws distinct_rows rising doubted")
