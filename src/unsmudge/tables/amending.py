@@ -54,6 +54,6 @@ def amended(cleaner: TableCleaner, rules: Rules, sample: list[pl.Series]) -> Tab
     rows = Hearing(rows, kept).after([one for one in kept if one.settles and learning]).rows
     unlabelled, order = np.full(rows.count, np.nan), list(range(len(sample)))
     lesson = Lesson(rows, order, unlabelled, pl.DataFrame(schema=CHECKED), rules, cleaner.settings, False, rng, rng)
-    sources: list[type[Evidence]] = [Limits, Checks, *[Dependencies, Arithmetic] * learning]
+    sources: list[type[Evidence]] = [Limits, Checks, Dependencies, Arithmetic] if learning else [Limits, Checks]
     added = [fitted for source in sources if (fitted := source.fit(lesson))]
     return replace(cleaner, evidence=tuple(sorted([*added, *kept], key=lambda one: SOURCES.index(type(one)))))

@@ -1,7 +1,6 @@
 """A fitted cleaner as one run uses it: under that run's decisions about values, and with regard to drift."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -9,13 +8,12 @@ import polars as pl
 
 from unsmudge.columns.quantity import Quantity
 from unsmudge.findings import FINDING_PROBABILITY
-from unsmudge.tables.claims import FILLED, MOVED, NEW_VALUE, RULE, Claims, Estimator, about, gathered
+from unsmudge.tables.blinkers import BY_HABIT, Blinkers
+from unsmudge.tables.claims import about, gathered
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.drift import DRIFT, FEW, Drift
-from unsmudge.tables.evidence.base import Evidence
 from unsmudge.tables.judge.weighing import Judgement
 from unsmudge.tables.overruling import overruled, spared
-from unsmudge.tables.rows import Rows
 from unsmudge.tables.value_decisions import MAPPED, VALUE_DECISIONS, ValueDecisions
 
 TRIAL_CELLS = 30_000
@@ -23,10 +21,6 @@ MANY = 0.1
 """A column has shifted if the model doubts this share of it more than it did of its own table."""
 APART = 0.95
 """The probability of a value that stands apart even from the rest of a column that has shifted."""
-_TIMELESS = ("limits", "checks", "arithmetic", "facts", "corrections")
-"""The evidence that holds wherever a column's values have moved to, like all that goes by a cell's own text."""
-_BY_HABIT = (NEW_VALUE, "pattern", "unlikely", "dependency", FILLED)
-"""The causes that say only that the model's own table was otherwise."""
 
 
 @dataclass(frozen=True)
@@ -34,30 +28,31 @@ class Checker:
     cleaner: TableCleaner
     values: ValueDecisions = field(default_factory=ValueDecisions)
     ignored: list[int] = field(default_factory=list)
-    drift: Drift = field(default_factory=Drift)
+    drift: Drift | None = None
+    """None for the table that the cleaner learned from."""
 
     def meeting(self, sample: list[pl.Series]) -> Self:
         """Ready for a new table, of which this is a `sample`."""
         cleaner, mapped = self.cleaner, self.values.mapped(sample)
-        checker = replace(self, drift=Drift.between(cleaner.vocabularies, cleaner.traits.rising, mapped))
+        drift = Drift.between(cleaner.vocabularies, cleaner.traits.outlook, mapped)
         if len(sample[0]) < 2 * FEW or not cleaner.traits.doubted:
-            return checker
+            return replace(self, drift=drift)
         tried = [text.gather_every(-(-len(text) // max(TRIAL_CELLS // len(sample), 300))) for text in sample]
         # A column that has shifted casts doubt on others, so they are taken out a few at a time, the worst first.
         for _ in range(3):
-            cells = checker.judge(tried).cells
-            doubted = cells.filter(pl.col("probability") >= FINDING_PROBABILITY, pl.col("cause").is_in(_BY_HABIT))
+            cells = replace(self, drift=drift).judge(tried).cells
+            doubted = cells.filter(pl.col("probability") >= FINDING_PROBABILITY, pl.col("cause").is_in(BY_HABIT))
             counts = np.bincount(doubted["position"], minlength=len(sample))
             excess = (counts / len(tried[0]) - 2 * np.array(cleaner.traits.doubted)) * (counts >= FEW)
             if not len(worst := np.flatnonzero(excess >= max(MANY, excess.max() / 2))):
                 break
-            checker = replace(checker, drift=checker.drift.widened(cleaner.vocabularies, mapped, worst.tolist()))
-        return checker
+            drift = drift.widened(cleaner.vocabularies, mapped, worst.tolist())
+        return replace(self, drift=drift)
 
     def judge(self, text: list[pl.Series], every_cell: bool = False) -> Judgement:
         settled, mapped = self.values.settled(text), self.values.mapped(text)
         settled[:, self.ignored] = True
-        judgement = self.cleaner.judge(mapped, every_cell, partial(self._listen, settled))
+        judgement = self.cleaner.judge(mapped, every_cell, Blinkers(self.drift or Drift(), settled))
         judgement = overruled(judgement, self._apart(mapped, judgement))
         judgement = spared(self._with_mapped_suggestions(judgement, text), settled)
         return overruled(judgement, self._by_map(text, mapped))
@@ -71,45 +66,10 @@ class Checker:
         cleaner = TableCleaner.from_state(state["cleaner"])
         return cls(cleaner, VALUE_DECISIONS.load(state["values"]), state["ignored"], DRIFT.load(state["drift"]))
 
-    def _listen(self, settled: np.ndarray, source: Evidence, rows: Rows, earlier: Claims) -> Claims:
-        """What rests on the values of the model's own table is not shown those that have moved on."""
-        if not settled.any() and self.drift == Drift():
-            return source.claims(rows, earlier)
-        moved, sees_all = self._moved(rows), source.settles or source.name in _TIMELESS
-        shown = rows if sees_all else self._without(rows, moved)
-        claims = source.claims(shown, earlier)
-        cells = claims.cells
-        at, cause = (cells["row"].to_numpy(), cells["position"].to_numpy()), cells["cause"]
-        struck = (cause == NEW_VALUE) & cells["position"].is_in(self.drift.open)
-        # A new name that is now common is no slip, though it may still be untidy.
-        struck |= pl.Series(moved[at]) & (cause.is_in([*_BY_HABIT, "typo"]) | (not sees_all)) & (cause != RULE)
-        # A kept value must not be taken for another by later evidence. A text next door still needs its claim.
-        struck |= pl.Series(settled[at] & source.settles) & (cause != MOVED)
-        estimators = [partial(_except, moved, estimator) for estimator in claims.estimators]
-        return replace(claims, cells=cells.filter(~struck), estimators=claims.estimators if sees_all else estimators)
-
-    def _moved(self, rows: Rows) -> np.ndarray:
-        moved = np.zeros(rows.shape, bool)
-        moved[:, self.drift.changed] = True
-        for at, names in self.drift.arrivals.items():
-            moved[:, at] |= rows.text[at].is_in(names).fill_null(False).to_numpy()
-        for shift in self.drift.shifts:
-            column = cast(Quantity, rows.columns[shift.position])
-            moved[:, shift.position] = shift.covers(column, rows.values(shift.position))
-        return moved
-
-    def _without(self, rows: Rows, moved: np.ndarray) -> Rows:
-        def blanked(texts: Any) -> list[pl.Series]:
-            return [
-                text.set(pl.Series(own), None) if own.any() else text for text, own in zip(texts, moved.T, strict=True)
-            ]
-
-        return replace(rows, text=blanked(rows.text), settled=blanked(rows.settled)) if moved.any() else rows
-
     def _apart(self, text: list[pl.Series], judgement: Judgement) -> pl.DataFrame:
         """The values of a column that has shifted which haven't gone with the rest."""
         parts = []
-        for shift in self.drift.shifts:
+        for shift in self.drift.shifts if self.drift else ():
             column = cast(Quantity, self.cleaner.columns[shift.position])
             values, open_ = column.read(text[shift.position]), judgement.probability[:, shift.position] < APART
             for beyond, side in ((values < shift.least, "below"), (values > shift.most, "above")):
@@ -136,8 +96,3 @@ class Checker:
             rows = text[at].ne_missing(mapped[at]).arg_true().to_numpy()
             parts.append(about(rows, at, mapped[at].gather(rows).fill_null(""), 1.0, MAPPED, "your recipe says so"))
         return gathered(parts).rename({"odds": "probability"}).with_columns(ruled=True, confidence=1.0)
-
-
-def _except(moved: np.ndarray, estimator: Estimator, wanted: np.ndarray, doubt: np.ndarray) -> pl.DataFrame:
-    cells = estimator(wanted & ~moved, doubt)
-    return cells.filter(~moved[cells["row"], cells["position"]])

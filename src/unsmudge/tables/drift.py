@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,8 @@ from unsmudge.columns.infer import tally
 from unsmudge.columns.moment_format import DAY
 from unsmudge.columns.quantity import Quantity, measure, tally_of
 from unsmudge.schema import PAIRS, Schema, each
+from unsmudge.tables.outlook import AHEAD, SERIAL, Outlook, Serial
+from unsmudge.tables.rows import Rows
 from unsmudge.tables.rules import scale_of
 from unsmudge.tables.vocabulary import Vocabulary
 
@@ -40,7 +42,7 @@ class Shift:
     """Whether the column only runs on, as dates do."""
 
     def covers(self, column: Quantity, values: np.ndarray) -> np.ndarray:
-        return ~np.isnan(values) if self.whole else (values < column.low) | (values > column.high)
+        return self.whole | (values < column.low) | (values > column.high)
 
 
 @dataclass(frozen=True)
@@ -55,21 +57,35 @@ class Drift:
     changed: list[int] = field(default_factory=list)
     """The columns of names, much of which the model would doubt."""
 
+    serials: list[Serial] = field(default_factory=list)
+
     @classmethod
-    def between(cls, vocabularies: Sequence[Vocabulary], rising: Sequence[int], text: Sequence[pl.Series]) -> Self:
+    def between(cls, vocabularies: Sequence[Vocabulary], outlook: Outlook, text: Sequence[pl.Series]) -> Self:
         """From each column's values alone. `text` is a sample of the new table."""
-        drift = cls()
+        drift = cls(open=[*outlook.open], serials=outlook.serials)
         for at, (vocabulary, cells) in enumerate(zip(vocabularies, text, strict=True)):
             if isinstance(column := vocabulary.column, Quantity):
-                drift.shifts.extend(_shift(at, column, column.read(cells), at in rising))
+                drift.shifts.extend(_shift(at, column, column.read(cells), at in outlook.rising))
                 continue
-            drift.open.extend([at] * _is_open(vocabulary))
             new = new_values(vocabulary, cells)
             if len(common := new.filter(pl.col("count") >= max(COMMON * len(cells), FEW / 2))):
                 drift.arrivals[at] = common["text"].to_list()
             if vocabulary.closed and new["count"].sum() >= max(MUCH * len(cells), FEW) and at not in drift.open:
                 drift.open.append(at)
         return drift
+
+    def moved(self, rows: Rows) -> np.ndarray:
+        """The cells that have moved on from all that the model knows."""
+        moved = np.zeros(rows.shape, bool)
+        moved[:, self.changed] = True
+        for serial in self.serials:
+            moved[:, serial.position] |= serial.ahead(rows.text[serial.position])
+        for at, names in self.arrivals.items():
+            moved[:, at] |= rows.text[at].is_in(names).fill_null(False).to_numpy()
+        for shift in self.shifts:
+            column = cast(Quantity, rows.columns[shift.position])
+            moved[:, shift.position] = shift.covers(column, rows.values(shift.position))
+        return moved
 
     def widened(self, vocabularies: Sequence[Vocabulary], text: Sequence[pl.Series], positions: Sequence[int]) -> Self:
         """With the whole of the columns at `positions` taken to have shifted."""
@@ -90,12 +106,6 @@ def new_values(vocabulary: Vocabulary, cells: pl.Series) -> pl.DataFrame:
     )
 
 
-def _is_open(vocabulary: Vocabulary) -> bool:
-    """Where many names were seen only a few times, others weren't seen at all. A name seen once may be a slip."""
-    repeated = vocabulary.table["count"].filter(vocabulary.table["count"] > 1)
-    return bool(len(repeated) > 30 or (repeated <= 5).sum() >= max(0.2 * len(repeated), 4))
-
-
 def _present(values: np.ndarray) -> np.ndarray:
     return values[np.isfinite(values)].clip(-1e300, 1e300)
 
@@ -110,7 +120,7 @@ def _shift(at: int, column: Quantity, values: np.ndarray, rises: bool) -> Iterat
     runs_on = (is_date or rises) and above.sum() > below.sum()
     if runs_on and len(values) < FEW:
         if above.mean() > 0.5:
-            most = column.high + max(100 * width, HORIZON) if is_date else column.high + 100 * width
+            most = column.high + (max(width, HORIZON) if is_date else AHEAD * width)
             yield Shift(at, False, column.least, most, "it runs on", True)
         return
     much = max(above.sum(), below.sum()) >= max(MUCH * len(values), FEW / 2 if runs_on else FEW)
@@ -125,10 +135,11 @@ def _shift(at: int, column: Quantity, values: np.ndarray, rises: bool) -> Iterat
 
 def _bounds(column: Quantity, values: np.ndarray) -> tuple[float, float]:
     """Beyond a wide gap or, where the column had no long tail, far beyond the bulk of the new `values`."""
-    now = replace(column, **measure(*tally_of(values, np.ones(len(values))), column.step, scale_of(column) == "number"))  # type: ignore[arg-type]
+    is_number = scale_of(column) == "number"
+    now = replace(column, **measure(*tally_of(values, np.ones(len(values))), column.step, is_number))  # type: ignore[arg-type]
     old = np.array([column.middle - column.low, column.high - column.middle])
     new = np.abs(np.quantile(values, [0.1, 0.9]) - now.middle)
-    reach = REACH * np.maximum(old, REACH * new) + 2 * column.step
+    reach = REACH * np.maximum(old, (2 * REACH if is_number else REACH) * new) + 2 * column.step
     outside = np.array([(values < now.middle - reach[0]).mean(), (values > now.middle + reach[1]).mean()])
     reach[(old > 3 * old[::-1]) | (outside > SOME)] = np.inf
     most = np.inf if now.in_long_tail(values.max(keepdims=True))[0] else now.most
@@ -137,7 +148,8 @@ def _bounds(column: Quantity, values: np.ndarray) -> tuple[float, float]:
 
 DRIFT = Schema(
     Drift,
-    "shifts open arrivals changed",
+    "shifts open arrivals changed serials",
     shifts=each(Schema(Shift, "position whole least most how expected")),
     arrivals=PAIRS,
+    serials=each(SERIAL),
 )

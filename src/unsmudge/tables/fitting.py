@@ -124,28 +124,28 @@ def fit_evidence(
     lesson = Lesson(
         _as_rows(vocabularies, text), file_order, labels, checked, rules, settings, assisted, searching, training
     )
-    evidence, trial = _learn(lesson, sources), None
+    (evidence, settled), trial = _learn(lesson, sources), None
     if assisted:
         chosen = np.sort(searching.permutation(len(text))[: max(TRIAL_CELLS // text.width, 500)])
         evidence, trial = _tune(evidence, _as_rows(vocabularies, text[chosen]))
     blank_shares, variety = map(list, zip(*map(_usual_state, columns, text), strict=True))
     left_out = [names[at] for at in sorted(ignored)]
     cleaner = TableCleaner(vocabularies, tuple(evidence), settings, protected, left_out, totals, blank_shares, variety)
-    return Fitted(cleaner, trial, lesson)
+    return Fitted(cleaner, trial, replace(lesson, rows=settled))
 
 
 def _as_rows(vocabularies: list[Vocabulary], text: pl.DataFrame) -> Rows:
     return Rows(vocabularies, text.get_columns(), text.get_columns())
 
 
-def _learn(lesson: Lesson, sources: Sequence[type[Evidence]]) -> list[Evidence]:
+def _learn(lesson: Lesson, sources: Sequence[type[Evidence]]) -> tuple[list[Evidence], Rows]:
     """Each source learns from the rows as those before it have settled them."""
     evidence, hearing = [], Hearing(lesson.rows, [Limits(lesson.rules.limits)])
     for source in sources:
         if fitted := source.fit(replace(lesson, rows=hearing.rows)):
             evidence.append(fitted)
             hearing = hearing.after([fitted] if fitted.settles else [])
-    return evidence
+    return evidence, hearing.rows
 
 
 def _tune(evidence: list[Evidence], trial: Rows) -> tuple[list[Evidence], Weighing]:

@@ -39,17 +39,6 @@ def find_laws(rows: Rows, distinct_rows: bool) -> dict[str, int]:
     return laws
 
 
-def rising_columns(rows: Rows) -> list[int]:
-    """Serial numbers, years and the like."""
-    rising = []
-    for at, column in enumerate(rows.columns):
-        if scale_of(column) == "number":
-            values = rows.values(at)[:: -(-rows.count // TRIED_ROWS)]
-            steps = np.sign(np.diff(values[~np.isnan(values)]))
-            rising += [at] * bool(np.count_nonzero(steps) >= 8 and abs(steps.sum()) >= 0.8 * np.count_nonzero(steps))
-    return rising
-
-
 def _name(rows: Rows, at: int) -> str:
     return name_in_a_rule(rows.columns[at].name)
 

@@ -11,7 +11,7 @@ from unsmudge.columns.quantity import Quantity
 from unsmudge.files.tables.source import distinct_names
 from unsmudge.findings import Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
-from unsmudge.tables.drift import new_values
+from unsmudge.tables.drift import Drift, new_values
 from unsmudge.tables.name_variants import MOST_GROUPS, variants_among
 from unsmudge.tables.preparing import Plan
 from unsmudge.tables.repeats import MOST_HASHED, Repeats
@@ -153,7 +153,7 @@ class Survey:
 
     def _shifts(self) -> list[dict[str, Any]]:
         """The columns that have moved as a whole. One that is `expected` only runs on, as dates do."""
-        drift = self.plan.checker.drift
+        drift = self.plan.checker.drift or Drift()
         shifts = dict.fromkeys(drift.changed, ("many of its values are new, or fit their rows otherwise", False))
         shifts |= {shift.position: (shift.how, shift.expected) for shift in drift.shifts}
         return [

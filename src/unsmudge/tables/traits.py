@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from unsmudge.schema import Schema
-from unsmudge.tables.near_laws import find_laws, rising_columns
+from unsmudge.tables.near_laws import find_laws
 from unsmudge.tables.options import TableOptions
+from unsmudge.tables.outlook import OUTLOOK, Outlook
 from unsmudge.tables.repeats import repeats_are_errors
 from unsmudge.tables.rows import Rows
 
@@ -20,16 +21,16 @@ class Traits:
     """Rules that nearly every row kept, each with its exceptions."""
     distinct_rows: bool = False
     """Whether a row that repeats another is more than chance or habit."""
-    rising: list[int] = field(default_factory=list)
-    """The columns of numbers that count up from row to row."""
+    outlook: Outlook = field(default_factory=Outlook)
     doubted: list[float] = field(default_factory=list)
     """For each column, the share of its cells that were findings."""
 
     @classmethod
     def of(cls, rows: Rows, options: TableOptions) -> Self:
+        """The `rows` have their slips undone."""
         said: dict[str, Any] = {"rules": []} | options.recipe.only(*REMEMBERED).keywords
         distinct = repeats_are_errors(rows)
-        return cls(said, find_laws(rows, distinct), distinct, rising_columns(rows))
+        return cls(said, find_laws(rows, distinct), distinct, Outlook.of(rows))
 
 
-TRAITS = Schema(Traits, "said laws distinct_rows rising doubted")
+TRAITS = Schema(Traits, "said laws distinct_rows outlook doubted", outlook=OUTLOOK)
