@@ -38,15 +38,17 @@ class Checker:
         if len(sample[0]) < 2 * FEW or not cleaner.traits.doubted:
             return replace(self, drift=drift)
         tried = [text.gather_every(-(-len(text) // max(TRIAL_CELLS // len(sample), 300))) for text in sample]
-        # A column that has shifted casts doubt on others, so they are taken out a few at a time, the worst first.
+        mapped_tried, usual = self.values.mapped(tried), np.array(cleaner.traits.doubted)
+        # What has shifted casts doubt on other cells, so it is taken out in steps, the worst first.
         for _ in range(3):
-            cells = replace(self, drift=drift).judge(tried).cells
-            doubted = cells.filter(pl.col("probability") >= FINDING_PROBABILITY, pl.col("cause").is_in(BY_HABIT))
-            counts = np.bincount(doubted["position"], minlength=len(sample))
-            excess = (counts / len(tried[0]) - 2 * np.array(cleaner.traits.doubted)) * (counts >= FEW)
-            if not len(worst := np.flatnonzero(excess >= max(MANY, excess.max() / 2))):
+            cells = replace(self, drift=drift).judge(tried).cells.filter(pl.col("probability") >= FINDING_PROBABILITY)
+            counts = np.bincount(cells.filter(pl.col("cause").is_in(BY_HABIT))["position"], minlength=len(sample))
+            excess = (counts / len(tried[0]) - 2 * usual) * (counts >= FEW)
+            worst = np.flatnonzero(excess >= max(MANY, excess.max() / 2)).tolist()
+            drift = drift.with_risen_names(cleaner.vocabularies, mapped_tried, cells, usual)
+            if not worst:
                 break
-            drift = drift.widened(cleaner.vocabularies, mapped, worst.tolist())
+            drift = drift.widened(cleaner.vocabularies, mapped, worst)
         return replace(self, drift=drift)
 
     def judge(self, text: list[pl.Series], every_cell: bool = False) -> Judgement:

@@ -53,7 +53,7 @@ class Drift:
     open: list[int] = field(default_factory=list)
     """The columns in which new names are to be expected."""
     arrivals: dict[int, list[str]] = field(default_factory=dict)
-    """The names that the model never saw, and that are now common."""
+    """The names that the model never or seldom saw, and that are now common."""
     changed: list[int] = field(default_factory=list)
     """The columns of names, much of which the model would doubt."""
 
@@ -86,6 +86,26 @@ class Drift:
             column = cast(Quantity, rows.columns[shift.position])
             moved[:, shift.position] = shift.covers(column, rows.values(shift.position))
         return moved
+
+    def with_risen_names(
+        self, vocabularies: Sequence[Vocabulary], text: Sequence[pl.Series], found: pl.DataFrame, usual: np.ndarray
+    ) -> Self:
+        """With the names that the model now doubts again and again, beyond its `usual` share. Errors seldom agree."""
+        arrivals, value = dict(self.arrivals), pl.col("text")
+        # Codes lie a letter apart by right. A word that is misspelt again and again is still misspelt.
+        is_code = (pl.col("cause") == "typo") & value.str.contains(r"\d|^.{1,3}$")
+        for (at,), cells in found.partition_by("position", as_dict=True).items():
+            if isinstance((vocabulary := vocabularies[at]).column, Quantity) or not vocabulary.counts:
+                continue
+            cells = cells.with_columns(text=text[at].gather(cells["row"]))
+            doubted = tally(cells.filter(pl.col("cause").is_in(["unlikely", "dependency"]) | is_code)["text"])
+            names = doubted.join(tally(text[at]), "text", suffix="_now", maintain_order="left")
+            then = vocabulary.count_each(names["text"]) * len(text[at]) / vocabulary.cells
+            count, now = names["count"], names["count_now"]
+            is_new = (now > 2 * then + 2) | (count > 2 * usual[at] * len(text[at]) + FEW / 2)
+            risen = names.filter((count >= 3) & (count >= MUCH * now) & is_new)
+            arrivals |= {at: [*arrivals.get(at, ()), *risen["text"]]} if len(risen) else {}
+        return replace(self, arrivals=arrivals)
 
     def widened(self, vocabularies: Sequence[Vocabulary], text: Sequence[pl.Series], positions: Sequence[int]) -> Self:
         """With the whole of the columns at `positions` taken to have shifted."""

@@ -178,12 +178,17 @@ class Survey:
             for shift in shifts
             if not shift["expected"]
         ]
+        for own, names in self.plan.checker.drift.arrivals.items() if self.plan.checker.drift else ():
+            told = drift["new_values"].get(self.names[own], ()) if drift else ()
+            if names := [name for name in names if name not in told]:
+                notes.append(f"Column {self.names[own]!r} has more of these than the model saw: {_some(names)}")
         if drift:
-            notes += [
-                f"Column {name!r} has new values: {', '.join(values[:5])}{' …' * (len(values) > 5)}"
-                for name, values in drift["new_values"].items()
-            ]
+            notes += [f"Column {name!r} has new values: {_some(new)}" for name, new in drift["new_values"].items()]
             notes += [f"Column {name!r} has gone blank: its values are missing." for name in drift["blank_columns"]]
             notes += [f"Column {name!r} has gone constant." for name in drift["constant_columns"]]
             notes += [f"Column {name!r} is new to the model, and is not checked." for name in drift["new_columns"]]
         return notes
+
+
+def _some(values: list[str]) -> str:
+    return ", ".join(values[:5]) + " …" * (len(values) > 5)
