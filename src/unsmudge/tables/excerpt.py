@@ -11,6 +11,7 @@ from unsmudge.progress import track
 SAMPLE_ROWS = 5_000
 SAMPLE_CELLS = 200_000
 SUSPECT_ROWS = 40
+REPAIRS_A_RULE = 20_000
 
 
 class Excerpt:
@@ -20,6 +21,13 @@ class Excerpt:
         self._size = int(np.clip(SAMPLE_CELLS // width, 200, SAMPLE_ROWS))
         self._rng = np.random.default_rng(0)
         self.sample = self.suspects = _no_rows(width).with_columns(rank=pl.lit(0.0))
+        self.repairs: dict[str, pl.DataFrame] = {}
+        """The first that each offered rule would make: `row`, `position` and `text`."""
+
+    def add_repairs(self, rule: str, cells: pl.DataFrame) -> None:
+        if len(cells):
+            new = cells.select("row", "position", text=pl.col("suggestion").replace("", None))
+            self.repairs[rule] = pl.concat([self.repairs.get(rule, new.clear()), new]).head(REPAIRS_A_RULE)
 
     def add(self, chunk: Chunk, found: pl.DataFrame) -> None:
         tickets = self._rng.random(len(chunk.text))

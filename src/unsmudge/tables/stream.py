@@ -181,7 +181,8 @@ class TableScan:
             parts = cells.filter(~pl.col("guess")).partition_by("position", as_dict=True).items()
             free = [part.filter(~self._locked(chunk, part["row"].to_numpy(), own)) for (own,), part in parts]
             placed = self._in_the_table(pl.concat(free), chunk).join(applied, CELL, "anti") if free else applied.clear()
-            counts[rule] = int((~placed["row"].is_in(self._said.whole_rows)).sum())
+            counts[rule] = len(placed := placed.filter(~pl.col("row").is_in(self._said.whole_rows)))
+            self.excerpt.add_repairs(rule, placed)
         return counts
 
 
