@@ -13,8 +13,9 @@ import polars as pl
 
 from unsmudge import progress
 from unsmudge.api.cleaning import Result
-from unsmudge.findings import counted
+from unsmudge.findings import IS_OPEN, STATE, counted, totals
 from unsmudge.recipe import RECIPE_FILE
+from unsmudge.report.markup import clip, clip_path
 from unsmudge.runs.folder import REPORT_FILE
 
 EXAMPLES = 4
@@ -56,7 +57,8 @@ def print_summary(result: Result, data: str | Path, folder: Path) -> None:
         say(line)
     say()
     unit = "images" if summary["data"] == "images" else "rows"
-    applied, left = summary["applied"], summary["findings"] - summary["applied"]
+    applied, left = summary["applied"], totals(findings.filter(IS_OPEN))["findings"]
+    fixed = totals(findings.filter(STATE == "locked"))["findings"]
     if not summary["findings"]:
         say("Nothing looks wrong.")
     else:
@@ -65,7 +67,9 @@ def print_summary(result: Result, data: str | Path, folder: Path) -> None:
     if applied:
         _print_examples(f"{applied:,} {done}", findings.filter("applied"))
     if left:
-        _print_examples(f"{left:,} left as found, for you to judge", findings.filter(applied=False))
+        _print_examples(f"{left:,} left as found, for you to judge", findings.filter(IS_OPEN))
+    if fixed:
+        _print_examples(f"{fixed:,} that unsmudge cannot change", findings.filter(STATE == "locked"))
     _print_offers(summary.get("offered_rules", ()))
     _print_maps(summary.get("offered_maps", ()), folder)
     if summary["notes"]:
@@ -78,8 +82,8 @@ def print_summary(result: Result, data: str | Path, folder: Path) -> None:
         f"Wrote {folder}/: {', '.join(sorted(path.name for path in folder.iterdir() if not path.name.startswith('.')))}"
     )
     say(f"Next: open {folder / REPORT_FILE}")
-    if left:
-        say(f"To decide on what is left: unsmudge review {shlex.quote(str(folder))}")
+    purpose = "To decide on what is left" if left else "To look through the data and change anything"
+    say(f"{purpose}: unsmudge review {shlex.quote(str(folder))}")
     say(f"To check new data: unsmudge clean NEW --using {shlex.quote(str(folder))}")
 
 
@@ -144,5 +148,4 @@ def _print_examples(title: str, findings: pl.LazyFrame) -> None:
     examples = findings.filter(index.is_in(chosen["index"].implode())).collect()
     for finding in chosen.join(examples, "index", maintain_order="left").iter_rows(named=True):
         place = f"line {finding['line']}" if finding.get("line") else finding.get("file", f"row {finding['row']}")
-        line = f"  {place}: {finding['reason']}"
-        say(line if len(line) <= WIDTH else line[: WIDTH - 1] + "…")
+        say(clip(f"  {clip_path(place)}: {finding['reason']}", WIDTH))
