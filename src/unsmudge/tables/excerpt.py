@@ -26,7 +26,7 @@ class Excerpt:
 
     def add_repairs(self, rule: str, cells: pl.DataFrame) -> None:
         if len(cells):
-            new = cells.select("row", "position", text=pl.col("suggestion").replace("", None))
+            new = cells.select("row", "position", text="suggestion").drop_nulls()
             self.repairs[rule] = pl.concat([self.repairs.get(rule, new.clear()), new]).head(REPAIRS_A_RULE)
 
     def add(self, chunk: Chunk, found: pl.DataFrame) -> None:

@@ -151,7 +151,8 @@ class Inquiry:
                 continue
             rows = np.flatnonzero((check.expected != self.codes[dependency.dependent]) & check.clear)
             clear = self._is_clear(dependency, Check(*(part[rows] for part in check)), rows)
-            offers.append((dependency.as_rule(names), about(rows[clear], dependency.dependent, None, 0, RULE, "")))
+            right = self.dependencies.spelled(dependency.dependent, check.expected[rows[clear]])
+            offers.append((dependency.as_rule(names), about(rows[clear], dependency.dependent, right, 0, RULE, "")))
         return offers
 
     def _said(self, dependency: Dependency, check: Check, rows: np.ndarray, suggestion: pl.Series) -> pl.Series:
