@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.report import pages
-from unsmudge.report.markup import percent, split
+from unsmudge.report.markup import clip_path, percent, split
 from unsmudge.report.table_exhibits import table_exhibits
 
 
@@ -74,3 +74,20 @@ def test_the_difference_stays_in_view_and_stray_spaces_show():
 
 def test_a_share_is_never_rounded_to_none_or_all():
     assert [percent(share) for share in (0, 1e-6, 0.055, 0.99999, 1)] == ["0%", "<0.1%", "5.5%", ">99.9%", "100%"]
+
+
+def test_open_findings_come_before_repaired_ones_and_an_estimate_says_so(cleaned_orders, tmp_path):
+    outcome, own = cleaned_orders.outcome, cleaned_orders.outcome.found.ledger.collect()
+    ledger = own[:1].sample(100, with_replacement=True).with_row_index()
+    is_open = pl.col("index") == 99
+    ledger = ledger.with_columns(
+        value=(pl.col("index") // 3).cast(pl.String), applied=~is_open, estimate=is_open, locked=False
+    ).with_columns(held_back=pl.when(is_open).then(pl.lit("it is a guess")))
+    page = pages.report(cleaned_orders.summary, ledger.drop("index").lazy(), None, table_exhibits(outcome), tmp_path)
+    first = words(page).partition("Findings by cause")[2].partition("✓ repaired")[0]
+    assert "33 → about" in first and "Held back: it is a guess" in first and "is an estimate" in first
+
+
+def test_a_long_path_keeps_its_end():
+    clipped = clip_path("scans/" + "deep/" * 30 + "IMG_0042.png", 30)
+    assert len(clipped) == 30 and clipped.startswith("scans/") and clipped.endswith("deep/IMG_0042.png")

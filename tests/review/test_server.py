@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from unsmudge import UnsmudgeError, clean
+from unsmudge.recipe import Recipe, recipe_of
 from unsmudge.review.server import listen
 from unsmudge.review.session import Session
 
@@ -28,10 +30,11 @@ def test_only_its_own_page_with_the_token_is_answered(run, serve):
     address = urlsplit(url)
     own, token = f"http://{address.netloc}", address.query
     assert address.hostname == "127.0.0.1" and ask(url, f"/?{token}")[0] == 200
-    shown = json.loads(ask(url, f"/step?{token}", {"cursor": {}, "action": "show"}, Origin=own)[1])
-    accept = {"cursor": shown["cursor"], "action": "accept"}
+    shown = json.loads(ask(url, f"/step?{token}", {"place": {"tab": "findings"}}, Origin=own)[1])
+    accept = {"place": shown["place"], "revision": shown["revision"], "action": "accept"}
     refused = [
         ask(url, "/"),
+        ask(url, "/picture?row=0&kind=before&size=small"),
         ask(url, f"/?{urlsplit(serve(run)).query}"),
         ask(url, f"/?{token}", Host=f"elsewhere.test:{address.port}"),
         ask(url, "/step?token=%C3%A9", accept, Origin=own),
@@ -40,7 +43,7 @@ def test_only_its_own_page_with_the_token_is_answered(run, serve):
     ]
     assert all(status == 403 and "orders" not in text for status, text in refused)
     assert {ask(url, f"{path}?{token}")[0] for path in ("/findings.csv", "/../orders.csv", "/report.html")} == {404}
-    assert ask(url, f"/step?{token}", {"cursor": 5}, Origin=own)[0] == 400
+    assert ask(url, f"/step?{token}", {"place": 5}, Origin=own)[0] == 400
     assert not (run / "decisions.jsonl").exists()
     assert ask(url, f"/step?{token}", accept, Origin=own)[0] == 200 and (run / "decisions.jsonl").exists()
 
@@ -73,7 +76,7 @@ def test_others_are_kept_out_until_the_review_ends(run, command):
 
 def test_a_review_starts_from_the_edits_in_findings_csv(run):
     findings = run / "findings.csv"
-    findings.write_text(findings.read_text().replace(",false,", ",true,", 1))
+    findings.write_text(re.sub(r"(,NO,.*?),false,", r"\1,true,", findings.read_text(), count=1))
     session = Session(run)
     assert session.ledger["decision"].drop_nulls().to_list() == ["accepted"]
     session.undo()
@@ -83,7 +86,7 @@ def test_a_review_starts_from_the_edits_in_findings_csv(run):
 
 def test_an_old_findings_csv_that_a_crash_left_in_place_reverts_nothing(run):
     session, old = Session(run), (run / "findings.csv").read_bytes()
-    session.decide("accept", [0])
+    session.record(session.decision("accept", session.ledger[:1]))
     session.write()
     (run / "findings.csv").write_bytes(old)
     assert Session(run).ledger["applied"].sum() == 1
@@ -93,13 +96,13 @@ def test_a_decision_that_cannot_be_saved_does_not_count(run):
     session = Session(run)
     (run / "decisions.jsonl").mkdir()
     with pytest.raises(UnsmudgeError, match="not saved"):
-        session.decide("accept", [0])
-    assert not session.ledger["applied"].any() and not session.can_undo
+        session.record(session.addition(Recipe.of(rules=["id unique"])), session.decision("accept", session.ledger[:1]))
+    assert not session.ledger["applied"].any() and not session.can_undo and not recipe_of(run).rules
 
 
 def test_a_row_labelled_clean_is_left_as_found_by_later_runs(run, by_text):
     session = Session(run)
     row = session.ledger.filter(value="NO")["row"][0]
-    session.label("clean", row)
+    session.record(session.label("clean", row))
     cleaned = by_text(run.parent / "orders.csv", output=run).cleaned
     assert (cleaned["gift"] == "NO").arg_true().to_list() == [row]

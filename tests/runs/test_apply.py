@@ -90,7 +90,7 @@ def test_an_edit_that_a_spreadsheet_reformats_is_refused_until_it_is_quoted(shop
     [
         ({"applied": "maybe"}, "applied is 'maybe'. Write true or false"),
         ({"row": "ten"}, "row is 'ten'"),
-        ({"row": "11"}, "no finding in row 11, column 'city'"),
+        ({"row": "11"}, "row 11 is line 13, not line 12"),
         ({"row": "20"}, "an earlier line says otherwise"),
     ],
 )

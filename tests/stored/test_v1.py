@@ -83,3 +83,14 @@ def test_an_image_run_keeps_its_repairs_and_its_rejection(copy):
     before, now = (np.load(folder / "picture-run/cleaned.npy").astype(int) for folder in (FROZEN, copy))
     assert np.abs(before - now).max() <= 1
     assert run.findings["decision"].drop_nulls().to_list() == ["rejected"]
+
+
+def test_its_list_of_findings_can_be_saved_over_a_later_one(copy):
+    session, opened = Session(copy / "run"), (copy / "run/findings.csv").read_text()
+    waiting = session.ledger.filter(state="open")
+    session.record(session.decision("reject", waiting))
+    session.write()
+    (copy / "run/findings.csv").write_text(
+        opened.replace(",true,decimal point,accepted", ",false,decimal point,accepted")
+    )
+    assert unsmudge.apply("run").summary["decisions"]["rejected"] == len(waiting) + 2 > 2

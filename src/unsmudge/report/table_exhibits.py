@@ -1,4 +1,4 @@
-"""What a report shows of a table itself, as JSON values: a plot for each column, and some suspect rows."""
+"""What is shown of a table itself, as JSON values: plots, some suspect rows, and what offered rules would repair."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -17,6 +17,7 @@ COMMON_VALUES = 5
 ROWS_SHOWN = 10
 MOST_FIELDS = 40
 LONGEST = 200
+MOST_RULES = 30
 
 
 def table_exhibits(scan: TableScan) -> dict[str, Any]:
@@ -28,14 +29,15 @@ def table_exhibits(scan: TableScan) -> dict[str, Any]:
     shown = excerpt.suspects.head(ROWS_SHOWN)
     flagged = ledger.filter(pl.col("row").is_in(shown["row"].implode())).select("row", "column").collect()
     rows = [
-        row_exhibit(record, scan.names, flagged.filter(row=record["row"])["column"].to_list())
+        _row_exhibit(record, scan.names, flagged.filter(row=record["row"])["column"].to_list())
         for record in shown.iter_rows(named=True)
     ]
     plots = {name: _plot(column, excerpt.sample[str(at)], suspects[name]) for name, at, column in judged[:MOST_PLOTS]}
-    return {"plots": plots, "rows": rows}
+    largest = sorted(excerpt.repairs.items(), key=lambda rule: -len(rule[1]))[:MOST_RULES]
+    return {"plots": plots, "rows": rows, "repairs": {rule: cells.to_dict(as_series=False) for rule, cells in largest}}
 
 
-def row_exhibit(record: Mapping[str, Any], names: Sequence[str], flagged: Collection[str]) -> dict[str, Any]:
+def _row_exhibit(record: Mapping[str, Any], names: Sequence[str], flagged: Collection[str]) -> dict[str, Any]:
     """A row's place and cells. Of a wide row: the `flagged` cells, and then the first."""
     shown = sorted(sorted(range(len(names)), key=lambda at: names[at] not in flagged)[:MOST_FIELDS])
     cells = [(names[at], (text := record[str(at)]) and text[:LONGEST]) for at in shown]

@@ -47,10 +47,12 @@ def chosen_cell(session: Session, place: Place) -> pl.DataFrame:
 
 def chosen_group(session: Session, place: Place) -> pl.DataFrame:
     """Its undecided findings, so that exceptions made one by one stay; or all that can change, once none is left."""
-    group = session.ledger.select(*CELLS, "locked", "held_back", "state", "group").filter(
-        group=browsing.group_at(session, place)
+    needed = session.ledger.lazy().select(
+        *CELLS, "locked", "held_back", "state", "group", "own_suggestion", "own_change"
     )
-    return next((part for test in (browsing.IS_UNDECIDED, ~pl.col("locked")) if len(part := group.filter(test))), group)
+    group = needed.filter(group=browsing.group_at(session, place))
+    parts = (group.filter(test).collect() for test in (browsing.IS_UNDECIDED, ~pl.col("locked"), pl.lit(True)))
+    return next((part for part in parts if len(part)), group.clear().collect())
 
 
 def decide(session: Session, step: Step) -> Done:
@@ -59,6 +61,12 @@ def decide(session: Session, step: Step) -> Done:
     cells = (chosen_group if scope else chosen_cell)(session, step.place)
     if cells.is_empty() or (verb != "edit" and "state" not in cells):
         raise UnsmudgeError("Choose a finding first.")
+    if verb == "accept" and session.table:
+        cells = cells.filter(pl.col("text").ne_missing(pl.col("value")) | pl.col("locked"))
+        if cells.is_empty():
+            raise UnsmudgeError(
+                "No other value is known, so there is nothing to accept. Edit the cell, or reject this."
+            )
     said = f"{OUTCOMES[verb].capitalize()} {count(len(cells), 'finding' if 'state' in cells else 'cell')}"
     if verb == "edit":
         text = new_text(session, step, cells)
@@ -80,18 +88,20 @@ def new_text(session: Session, step: Step, cells: pl.DataFrame, *doubts: str) ->
     written = session.formats.written(column, step.argument) if step.argument else ""
     text = (step.argument if written is None else written) or None
     session.decision("edit", cells.head(1), text)  # what is refused is not asked about
-    olds, news = (cells[name].unique(maintain_order=True) for name in ("value", "text"))
-    # Without suggestions, cells that differ now have nothing to say that they should be the same.
-    differing = news if len(news) > 1 or news[0] is not None else olds
-    examples = ", ".join(f"“{clip(each or '', 24)}”" for each in differing[:3])
-    ask(
-        step,
-        session.formats.doubt(column, step.argument) if written is None else None,
-        f"These {len(cells):,} cells seem to need different values, such as {examples}. All would get this one."
-        * (len(differing) > 1),
-        *doubts,
-    )
+    unfit = session.formats.doubt(column, step.argument) if written is None else None
+    ask(step, unfit, _differing(cells) if text and len(cells) > 1 else None, *doubts)
     return text
+
+
+def _differing(findings: pl.DataFrame) -> str | None:
+    """A warning, unless the run itself found that all the `findings` should have one value."""
+    suggested = findings["own_suggestion"].unique(maintain_order=True)
+    if len(suggested) > 1:
+        examples = ", ".join(f"“{clip(each or '', 24)}”" for each in suggested[:3])
+        return f"The right values of these {len(findings):,} cells differ, going by {examples}. All would get this one."
+    if suggested[0] is None or (findings["own_change"] == "blank").any():
+        return f"Nothing says what these {len(findings):,} cells should hold, so they may differ. All would get this."
+    return None
 
 
 def label(session: Session, step: Step) -> Done:
@@ -102,6 +112,8 @@ def label(session: Session, step: Step) -> Done:
     action: Action = "clean" if step.action == "checked" else step.action  # type: ignore[assignment]
     labelled, in_row, along = session.label(action, row), session.ledger.filter(row=row), list[Decision]()
     if step.action == "checked":
+        doubted = ", ".join(in_row.filter(state="open").sort("position")["column"].fill_null("the image").head(3))
+        ask(step, doubted and f"You have not decided on {doubted}. Keep that as it is, and teach the model so?")
         along = [session.decision("accept", in_row.filter(state="repaired"))]
     elif session.images and action == "clean":
         along = [session.decision("reject", in_row.filter(state="accepted"))]
@@ -113,16 +125,21 @@ def label(session: Session, step: Step) -> Done:
 
 
 def undo(session: Session, step: Step) -> Done:
-    """The page goes back to what the step was about."""
+    """The page goes back to the cell, row or image that the step was about."""
     undone, place = session.undo(), step.place
-    if undone[0].action == "recipe":
-        return place, "Took that out of the recipe again, with its changes."
-    main = undone[-1] if undone[-1].action in LABELS and step.place.tab != "offers" else undone[0]
-    row, column = main.cells["row"][0], main.cells["column"][0]
-    if main.action in LABELS:
-        said, is_shown = _SAID[main.action], place.row == row or place.tab == "data"
-        place = replace(place, row=row, tab=place.tab if is_shown else "labels")
-    else:
-        said = f"{OUTCOMES[main.action]} {count(len(main.cells), 'finding')}"
-        place = replace(place, row=row, position=session.table.names.index(column) if session.table else 0)
-    return browsing.revealed(session, place), f"Took back: {said}."
+    said = "Took back: " + ", ".join(map(_in_words, undone)) + "."
+    last = undone[-1]
+    if last.cells.is_empty() or (place.tab == "offers" and len(undone) > 1):
+        return place, said
+    row, column = last.cells.select("row", "column").row(-1 if undone[0].recipe else 0)
+    if last.action in LABELS:
+        tab = place.tab if place.row == row or place.tab == "data" else "labels"
+        return browsing.revealed(session, replace(place, row=row, tab=tab)), said
+    position = session.table.names.index(column) if session.table else 0
+    return browsing.revealed(session, replace(place, row=row, position=position)), said
+
+
+def _in_words(decision: Decision) -> str:
+    if decision.action in OUTCOMES:
+        return f"{OUTCOMES[decision.action]} {count(len(decision.cells), 'finding')}"
+    return _SAID.get(decision.action, "the addition to the recipe")

@@ -1,6 +1,6 @@
 """The big decisions: a rule, a map of variants or a mark, each of which settles many cells or images at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -11,7 +11,7 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.recipe import Recipe
 from unsmudge.recipe.contents import kept, mapped
 from unsmudge.report.markup import count
-from unsmudge.review import values
+from unsmudge.review import actions, values
 from unsmudge.review.actions import Done, Step
 from unsmudge.review.session import Session
 
@@ -175,12 +175,23 @@ def decline(session: Session, step: Step) -> Done:
     return _answer(session, step, "Left as found", offers_of(session)[step.place.offer].declined)
 
 
-def _answer(session: Session, step: Step, said: str, answer: Any) -> Done:
+def undo(session: Session, step: Step) -> Done:
+    """Any undo. Among the offers, the page goes back to the one that it opens again."""
+    before = waiting(session)
+    place, said = actions.undo(session, step)
+    return replace(place, offer=next((at for at in waiting(session) if at not in before), place.offer)), said
+
+
+def waiting(session: Session) -> list[int]:
+    """Where the offers stand that would change something, and have no answer yet."""
+    return [at for at, offer in enumerate(offers_of(session)) if offer.size and not offer.is_settled]
+
+
+def _answer(session: Session, step: Step, said: str, answer: Callable[[Sequence[str]], list[Decision]]) -> Done:
     """The argument lists the variants that are ticked."""
     session.record(*(decisions := answer(step.argument.split())))
     settled = sum(len(one.cells) for one in decisions if one.action in OUTCOMES)
-    waiting = [at for at, offer in enumerate(offers_of(session)) if not offer.is_settled]
-    following = next((at for at in waiting if at >= step.place.offer), step.place.offer)
+    following = next((at for at in waiting(session) if at >= step.place.offer), step.place.offer)
     stored = ", and put into the recipe" * any(one.recipe for one in decisions)
     return replace(
         step.place, offer=following

@@ -21,14 +21,14 @@ def is_photographic(outcome: ImageOutcome | None) -> bool:
     return outcome is not None and max(outcome.images.layout[:2]) > SIDES["small"]
 
 
-def picture(outcome: ImageOutcome, row: int, kind: str, size: str) -> bytes:
-    """As a PNG file."""
-    if not 0 <= row < outcome.images.count:
+def picture(outcome: ImageOutcome | None, row: int, kind: int, side: int) -> bytes:
+    """As a PNG file. `kind` counts among the `KINDS`."""
+    if outcome is None or not 0 <= row < outcome.images.count:
         raise UnsmudgeError(f"There is no image {row}.")
     outcome.images.confirm_image(row)
     # One at a time, so that the three pictures of an image come from one repair.
     with _drawing:
-        return (_small if size == "small" else _large)(outcome, row, SIDES[size])[KINDS.index(kind)]
+        return (_small if side == SIDES["small"] else _large)(outcome, row, side)[kind]
 
 
 def _encoded(outcome: ImageOutcome, row: int, side: int) -> list[bytes]:

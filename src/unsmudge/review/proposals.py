@@ -24,4 +24,5 @@ def proposed_rows(session: Session) -> list[int]:
     ]
     pool = session.table.rows(np.union1d(*drawn))
     text = pl.DataFrame([row.texts for row in pool], dict.fromkeys(session.table.names, pl.String), orient="row")
-    return [pool[at].row for at in load(session.folder).clean(text, repair="none").propose_labels(wanted)]
+    result = load(session.folder).clean(text, repair="none", rename=session.run.origin.options.get("rename"))
+    return [pool[at].row for at in result.propose_labels(wanted)]

@@ -3,12 +3,14 @@
 import errno
 import secrets
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
@@ -16,7 +18,7 @@ from starlette.routing import Route
 from unsmudge.errors import UnsmudgeError
 from unsmudge.report.markup import environment
 from unsmudge.review.actions import Step
-from unsmudge.review.pictures import is_photographic, picture
+from unsmudge.review.pictures import KINDS, SIDES, is_photographic, picture
 from unsmudge.review.place import Place
 from unsmudge.review.session import Session
 from unsmudge.review.steps import Steps
@@ -60,35 +62,36 @@ class Server:
         self._uvicorn.should_exit = True
 
     async def _open(self, request: Request) -> Response:
-        nonce = secrets.token_urlsafe(16)
-        view = await run_in_threadpool(self._steps.take, Step(Place.of(request.query_params)))
+        with _parsing():
+            step = Step(Place.of(request.query_params))
+        view, nonce = await run_in_threadpool(self._steps.take, step), secrets.token_urlsafe(16)
         smooth = is_photographic(self._steps.session.images)
         page = self._page.render(view, state=_state(view), nonce=nonce, token=self._token, smooth=smooth)
         return HTMLResponse(page.encode(errors="replace"), headers=_headers(f"script-src 'nonce-{nonce}'"))
 
     async def _step(self, request: Request) -> Response:
-        asked = await request.json()
-        step = Step(**asked | {"place": Place.of(asked["place"]), "argument": str(asked.get("argument", ""))})
+        with _parsing():
+            asked = await request.json()
+            # Half of a surrogate pair is no text that a table could hold.
+            argument = str(asked.get("argument", "")).encode(errors="replace").decode()
+            step = Step(**asked | {"place": Place.of(asked["place"]), "argument": argument})
         view = await run_in_threadpool(self._steps.take, step)
         html = self._view.render(view, token=self._token).encode(errors="replace").decode()
         return JSONResponse(_state(view) | {"html": html}, headers=_headers())
 
     async def _picture(self, request: Request) -> Response:
-        asked, images = request.query_params, self._steps.session.images
-        if images is None:
-            raise LookupError
+        with _parsing():
+            asked = request.query_params
+            wanted = int(asked["row"]), KINDS.index(asked["kind"]), SIDES[asked["size"]]
         try:
-            content = await run_in_threadpool(picture, images, int(asked["row"]), asked["kind"], asked["size"])
+            content = await run_in_threadpool(picture, self._steps.session.images, *wanted)
         except UnsmudgeError as error:
             return PlainTextResponse(str(error), 410, _headers())
         return Response(content, media_type="image/png", headers=_headers())
 
     def _guarded(self, handler: Handler) -> Handler:
         async def answer(request: Request) -> Response:
-            try:
-                return self._refusal(request) or await handler(request)
-            except ZeroDivisionError:  # TMP
-                return PlainTextResponse("That is not a request of the review page.", 400)
+            return self._refusal(request) or await handler(request)
 
         return answer
 
@@ -100,6 +103,14 @@ class Server:
         if not secrets.compare_digest(request.query_params.get("token", "").encode(), self._token.encode()):
             return PlainTextResponse("Open the whole address that `unsmudge review` printed, with its token.", 403)
         return None
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError):
+        raise HTTPException(400, "That is not a request of the review page.") from None
 
 
 def _state(view: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class Session:
         self.revision = 0
         """It rises with every change to what a page may show."""
         self.learned: Learned | None = None
-        self._open()
+        self.run = open_run(folder)
         self.table = TableText(self.run.data, folder) if isinstance(self.run.data, Source) else None
         self._load()
 
@@ -142,7 +142,7 @@ class Session:
         is_copy = isinstance(self.run.data, Source) and self.run.data.copy
         data = self.run.data if is_copy else self.run.origin.input
         notes = clean(data, output=self.folder, **self.run.origin.options).run.notes
-        self._open()
+        self.run = open_run(self.folder)
         self._load()
         self.learned = learned(before, self.ledger, notes)
         return f"Refitted with {count(len(self.labels), 'label')}, and wrote the output."
@@ -167,16 +167,13 @@ class Session:
             file.recipe = (file.recipe - Recipe.of(**old)) | Recipe.of(**new)
         self.recipe = file.recipe
 
-    def _open(self) -> None:
-        self.run, self.formats = open_run(self.folder), ColumnFormats(self.folder)
-        self.exhibits = self.run.exhibit()
-
     def _load(self) -> None:
         self._log, self.recipe = DecisionLog(self.folder), recipe_of(self.folder)
         self._written = _digest(read_record(self.folder).found.ledger)
         decisions, fingerprint = placed(self._log.standing, self.run.input), self.run.input.fingerprint
         self._labelling = [one for one in decisions if one.action in LABELS and one.fingerprint == fingerprint]
         names = self.table.names if self.table else []
+        self.exhibits, self.formats = self.run.exhibit(), ColumnFormats(self.folder, self.run.origin, names)
         self.findings = LiveFindings(self.run, names, decisions, self._renewed())
 
     def _renewed(self) -> dict[int, bool]:

@@ -46,7 +46,7 @@ class Steps:
             "always-replace": values.always_replace,
             "confirm": offers.confirm,
             "decline": offers.decline,
-            "undo": actions.undo,
+            "undo": offers.undo,
             "write": self._write,
             "refit": self._refit,
         }
@@ -98,13 +98,7 @@ class Steps:
     def _with_a_choice(self, place: Place) -> Place:
         session = self.session
         if not place.tab:
-            place = Place(
-                "offers"
-                if any(not one.is_settled for one in offers.offers_of(session))
-                else "findings"
-                if len(session.ledger)
-                else "data"
-            )
+            place = Place("offers" if offers.waiting(session) else "findings" if len(session.ledger) else "data")
         if place.row is None and place.tab == "findings":
             return browsing.at_first(session, place, pl.col("state") == "open", pl.col("state").is_not_null())
         if place.row is None and place.tab == "labels":

@@ -30,7 +30,7 @@ def always_replace(session: Session, step: Step) -> Done:
     text = actions.new_text(session, step, cell, doubt * bool(unflagged))
     if text == value:
         raise UnsmudgeError("That is the value as it stands. Type another, or choose Always keep.")
-    edited = session.decision("edit", pl.concat([cell.select(others.columns), others]), text)
+    edited = session.decision("edit", pl.concat([others, cell.select(others.columns)]), text)
     session.record(session.addition(Recipe.of(maps={column: {value: text}})), edited)
     return _onwards(
         session, step

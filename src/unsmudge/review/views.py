@@ -11,7 +11,7 @@ from unsmudge.findings import STATES
 from unsmudge.images.identity import name_of
 from unsmudge.review import actions, browsing
 from unsmudge.review.browsing import COLUMNS_A_PAGE, IS_UNDECIDED, LABEL_FILTERS, ROWS_A_PAGE
-from unsmudge.review.offers import offers_of
+from unsmudge.review.offers import offers_of, waiting
 from unsmudge.review.place import Place
 from unsmudge.review.session import Session
 
@@ -32,6 +32,7 @@ def view(session: Session, place: Place) -> View:
         "counts": counts.row(0, named=True),
         "labels": labels,
         "offers": [(offer, offer.is_settled) for offer in offers],
+        "waiting": len(waiting(session)),
         "can_undo": session.can_undo,
         "unwritten": session.unwritten,
         "chosen": None if place.row is None or place.tab == "offers" else _chosen(session, place),

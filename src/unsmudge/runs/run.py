@@ -18,7 +18,7 @@ from unsmudge.files.images.sets import ImageSet
 from unsmudge.files.labels import DIRTY_ALONE
 from unsmudge.files.output import publishing
 from unsmudge.files.tables.patches import applied_changes, check_texts
-from unsmudge.files.tables.source import Source
+from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.findings import IS_OPEN, Findings, totals
 from unsmudge.images import ImageOutcome
 from unsmudge.images.identity import followed, identified
@@ -189,8 +189,11 @@ def _pending(folder: Path, record: folders.Record | None, stored: Sequence[Decis
     now = record.found.under(placed(stored, data) if is_same else stored, record.fingerprint)
     table = data if is_same and isinstance(data, Source) else None
     edits = read_edits(folder / folders.FINDINGS_FILE, now, record.fingerprint, table, (record.revisions, record.found))
-    typed = [one.cells for one in edits.decisions if one.action == "edit" and table]
-    return _checked(edits._replace(notes=[*edits.notes, *ColumnFormats(folder).notes_on(typed)]), data)
+    if table:
+        formats = ColumnFormats(folder, record.origin, distinct_names(table.names))
+        typed = [one.cells for one in edits.decisions if one.action == "edit"]
+        edits = edits._replace(notes=[*edits.notes, *formats.notes_on(typed)])
+    return _checked(edits, data)
 
 
 def _identity(decision: Decision) -> tuple[str, str, str]:

@@ -13,13 +13,15 @@ from unsmudge.columns.encoding import restore_column
 from unsmudge.columns.number_format import NumberFormat, take_apart
 from unsmudge.columns.quantity import Quantity
 from unsmudge.runs.folder import MODEL_FILE, stored_model
+from unsmudge.runs.origin import Origin
+from unsmudge.tables.options import positions_of
 
 
 class ColumnFormats:
-    """Those of the run in `folder`."""
+    """Those of the run in `folder`, which has that `origin` and those columns."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, origin: Origin, names: Sequence[str]) -> None:
+        self._folder, self._renamed, self._names = folder, origin.options.get("rename", {}), names
 
     def written(self, name: str, text: str) -> str | None:
         """`text` as the column would write it; or None if it is no value of that kind, or can be read two ways."""
@@ -51,7 +53,12 @@ class ColumnFormats:
     @cached_property
     def _columns(self) -> dict[str, Quantity]:
         states = stored_model(self._folder)[1]["columns"] if (self._folder / MODEL_FILE).is_file() else ()
-        return {column.name: column for column in map(restore_column, states) if isinstance(column, Quantity)}
+        return {
+            self._names[position]: column
+            for column in map(restore_column, states)
+            if isinstance(column, Quantity)
+            for position in positions_of(self._renamed.get(column.name, column.name), self._names)
+        }
 
 
 def _number(text: str, form: NumberFormat) -> str | None:

@@ -63,9 +63,8 @@ def test_a_run_is_reviewed_refitted_and_applied_without_the_database(shop, by_te
     by_text(shop.address, table="orders", key="id", output=(folder := tmp_path / "run"))
     shop.run("DROP TABLE orders")
     session = Session(folder)
-    session.decide("edit", session.ledger["row"].eq(7).arg_true(), "Hull")
-    session.label("clean", 0)
-    session.label("dirty", 8)
+    session.record(session.decision("edit", session.ledger.filter(row=7), "Hull"))
+    session.record(session.label("clean", 0), session.label("dirty", 8))
     session.refit()
     assert unsmudge.apply(folder).cleaned["town"][7:9].to_list() == ["Hull", "Bristol"]
     assert """SET "town" = 'Hull' WHERE "id" = """ in (folder / "repairs.sql").read_text()
