@@ -6,6 +6,7 @@ import pytest
 
 import unsmudge
 from unsmudge import UnsmudgeError
+from unsmudge.api.applying import open_run
 from unsmudge.review.session import Session
 
 
@@ -91,3 +92,22 @@ def test_a_bad_added_line_is_named(shop, fields, says):
     add(shop, **{"row": "5", "column": "city", "suggestion": "Selma", "applied": "true"} | fields)
     with pytest.raises(UnsmudgeError, match=f"line 8: .*{says}"):
         unsmudge.apply(shop.folder)
+
+
+def test_a_list_that_is_saved_during_a_write_is_not_overwritten(shop):
+    with pytest.raises(UnsmudgeError, match="saved during the write"):
+        open_run(shop.folder).write(shop.folder, lambda draft: shop.edit({10: {"suggestion": "Selma"}}))
+    assert unsmudge.apply(shop.folder).cleaned[10, "city"] == "Selma"
+
+
+def test_a_review_goes_on_after_a_write_that_failed_at_the_last_moment(shop):
+    session = Session(shop.folder)
+    shop.edit({10: {"suggestion": "Selma"}})
+    (shop.folder / "cleaned.csv").unlink()
+    (shop.folder / "cleaned.csv").mkdir()
+    with pytest.raises(UnsmudgeError, match="is a folder"):
+        session.write()
+    (shop.folder / "cleaned.csv").rmdir()
+    session.record(session.decision("reject", session.ledger.filter(row=20)))
+    session.write()
+    assert shop.cleaned()["city"].gather([10, 20]).to_list() == ["Selma", "DOTHAN"]

@@ -1,7 +1,7 @@
 """The state of one run under review. The caller holds the folder, and makes one call at a time."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -141,15 +141,15 @@ class Session:
         # A table that can't be read again as it was is refitted from the run's copy.
         is_copy = isinstance(self.run.data, Source) and self.run.data.copy
         data = self.run.data if is_copy else self.run.origin.input
-        notes = clean(data, output=self.folder, **self.run.origin.options).run.notes
-        self.run = open_run(self.folder)
-        self._load()
+        with self._rereading():
+            notes = clean(data, output=self.folder, **self.run.origin.options).run.notes
+            self.run = open_run(self.folder)
         self.learned = learned(before, self.ledger, notes)
         return f"Refitted with {count(len(self.labels), 'label')}, and wrote the output."
 
     def write(self) -> str:
-        run = write_again(self.run, self.folder)
-        self._load()
+        with self._rereading():
+            run = write_again(self.run, self.folder)
         wrote = f"Wrote the output with {run.summary['applied']:,} of {run.summary['findings']:,} findings applied."
         return " ".join([wrote, *run.remarks])
 
@@ -166,6 +166,14 @@ class Session:
         with editing(self.folder) as file:
             file.recipe = (file.recipe - Recipe.of(**old)) | Recipe.of(**new)
         self.recipe = file.recipe
+
+    @contextmanager
+    def _rereading(self) -> Iterator[None]:
+        """Even a write that fails may have moved the edits in `findings.csv` into the log."""
+        try:
+            yield
+        finally:
+            self._load()
 
     def _load(self) -> None:
         self._log, self.recipe = DecisionLog(self.folder), recipe_of(self.folder)

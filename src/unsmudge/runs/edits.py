@@ -52,21 +52,14 @@ def read_edits(
     lines, ledger = _lines(source, is_table, from_file), now.ledger.collect()
     revision, base = written[0].source_of(lines, written[1].ledger) if written else (0, ledger.select(LINE.names()))
     lines, added = _matched(lines, base, now, table)
-    both = pl.concat([base, added]).join(lines, KEY, "left", nulls_equal=True, maintain_order="left", suffix="_read")
-    removed = pl.col("place").is_null()
-    differs = ~removed & pl.col("suggestion_read").ne_missing(pl.col("suggestion").replace("", None))
-    both = both.with_columns(wanted=pl.col("applied_read").fill_null(False), edited=differs, typed="suggestion_read")
-    if from_file:
-        both = _without_spreadsheet_changes(both, notes)
-    both = both.with_columns(text=pl.when("edited").then("typed").otherwise("text"))
-    changed = both.filter(pl.col("edited") | (pl.col("wanted") != pl.col("applied")))
+    changed = _changed(pl.concat([base, added]), lines, from_file, notes)
     since = ledger.select(*KEY, "own_text", "locked", "text", "applied", "decision", "held_back")
     changed = changed.join(since, KEY, "left", nulls_equal=True, maintain_order="left", suffix="_now")
     own = pl.col("text").eq_missing(pl.col("own_text")) & pl.col("locked").is_not_null()
     action = (
         pl.when(~pl.col("wanted")).then(pl.lit("reject")).when(own).then(pl.lit("accept")).otherwise(pl.lit("edit"))
     )
-    changed = changed.with_columns(action=action)
+    changed, removed = changed.with_columns(action=action), pl.col("place").is_null()
     taken = changed.with_columns(
         suggestion=pl.when("edited").then("text").otherwise("suggestion"),
         applied=pl.when(~removed).then("wanted"),
@@ -74,7 +67,7 @@ def read_edits(
     )
     is_done = pl.col("text").eq_missing(pl.col("text_now")) & pl.col("wanted").eq_missing(pl.col("applied_now"))
     changed = changed.filter(~is_done | pl.col("decision_now").is_null())
-    _refuse_conflicts(changed.join(base.select(*KEY, base_text="text"), KEY, "left", nulls_equal=True), source.label)
+    _refuse_conflicts(changed, source.label)
 
     _note(notes, changed.filter(removed), "Findings that were deleted from the list count as rejected")
     _note(notes, changed.filter("edited", ~pl.col("wanted")), "New suggestions left unapplied, as applied is false")
@@ -85,6 +78,19 @@ def read_edits(
     parts = {action: changed.filter(action=action).select(CELLS.names()) for action in OUTCOMES}
     made = [Decision(action, fingerprint, cells) for action, cells in parts.items() if len(cells)]  # type: ignore[arg-type]
     return Edits(as_one_step(made), notes, (revision, taken.select(LINE.names())))
+
+
+def _changed(base: pl.DataFrame, lines: pl.DataFrame, from_file: bool, notes: list[str]) -> pl.DataFrame:
+    """The lines of `base` that were changed or deleted: whether each is `wanted`, whether `edited`, and its `text`."""
+    both = base.join(lines, KEY, "left", nulls_equal=True, maintain_order="left", suffix="_read")
+    differs = pl.col("place").is_not_null() & pl.col("suggestion_read").ne_missing(
+        pl.col("suggestion").replace("", None)
+    )
+    both = both.with_columns(wanted=pl.col("applied_read").fill_null(False), edited=differs, typed="suggestion_read")
+    if from_file:
+        both = _without_spreadsheet_changes(both, notes)
+    both = both.with_columns(base_text="text", text=pl.when("edited").then("typed").otherwise("text"))
+    return both.filter(pl.col("edited") | (pl.col("wanted") != pl.col("applied")))
 
 
 def _refuse_conflicts(changed: pl.DataFrame, label: str) -> None:

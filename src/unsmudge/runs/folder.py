@@ -56,7 +56,7 @@ def save_record(record: Record, draft: Path) -> None:
         "exhibits": record.exhibits,
         "fields": record.found.fields,
         "protected": record.found.protected,
-        "written": [fingerprint_of(file_bytes(draft / FINDINGS_FILE))],
+        "written": [list_digest(draft)],
         "revision": record.revisions.latest,
     }
     try:
@@ -106,8 +106,11 @@ def read_record(folder: Path) -> Record:
 
 def is_edited(folder: Path, record: Record) -> bool:
     """Whether `findings.csv` has been saved since it was written."""
-    findings = folder / FINDINGS_FILE
-    return findings.is_file() and fingerprint_of(file_bytes(findings)) not in record.written
+    return list_digest(folder) not in (None, *record.written)
+
+
+def list_digest(folder: Path) -> str | None:
+    return fingerprint_of(file_bytes(path)) if (path := folder / FINDINGS_FILE).is_file() else None
 
 
 @contextmanager

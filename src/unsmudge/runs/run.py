@@ -98,7 +98,7 @@ class Run:
         self.input.confirm()
         with _holding_any_run(folder):
             log, old = DecisionLog(folder), folders.read_record(folder) if folders.holds_run(folder) else None
-            edits = _pending(folder, old, log.standing, self.input)
+            as_read, edits = folders.list_digest(folder), _pending(folder, old, log.standing, self.input)
             known = set(map(_identity, log.standing)) if self.decisions else set()
             new = [*edits.decisions, *(one for one in self.decisions if _identity(one) not in known)]
             run = replace(self, decisions=[*log.standing, *new], remarks=[*self.remarks, *edits.notes])
@@ -108,6 +108,10 @@ class Run:
                 run._draft(draft, folder, run._revisions_after(old, edits))
                 self.input.confirm()
                 save_model(draft / folders.MODEL_FILE)
+                if folders.list_digest(folder) != as_read:
+                    raise UnsmudgeError(
+                        f"{folders.FINDINGS_FILE} was saved during the write, so nothing is written. Try again."
+                    )
                 # Last, so that they are stored only once all else is drafted, and before the file that held them goes.
                 log.append(new)
         return replace(run, remarks=[*run.remarks, *kept]) if kept else run

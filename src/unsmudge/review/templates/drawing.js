@@ -8,8 +8,9 @@ function draw(reply) {
   if (!wasBusy && reply.busy) {
     for (const part of scrolling()) scrolled.set(part.id, [part.scrollLeft, part.scrollTop]);
   }
-  // A refusal stays in view while the job that caused it goes on.
-  state = wasBusy && state.failed && !reply.message ? { ...reply, message: state.message, failed: true } : reply;
+  // A refusal outlasts the job that caused it, however soon that ends.
+  const lasts = wasBusy && state.failed && !editor.open && reply.message !== state.message;
+  state = lasts ? { ...reply, message: `${state.message} ${reply.message}`.trim(), failed: true } : reply;
   const drawn = document.createElement("template");
   drawn.innerHTML = reply.html;
   matchChildren(view, drawn.content);
