@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NoReturn
 
 import tomlkit
@@ -35,6 +35,7 @@ Route = tuple[str | int, ...]
 """The keys, as they are written, and the places in lists that lead to a value."""
 
 
+@lru_cache(maxsize=4)  # each change to a recipe reads its text several times
 def read_recipe(text: str, label: str) -> Recipe:
     reader = _Reader(text, label)
     found = list(reader.entries())
