@@ -28,9 +28,9 @@ def test_a_map_and_a_rule_are_previewed_confirmed_and_taken_back(page, run, serv
 
 def test_always_keep_and_always_replace_hold_now_and_in_the_next_file(page, run, serve, changes, by_text):
     table = pl.read_csv(run.parent / "orders.csv", infer_schema=False)
-    page.goto(serve(run))
-    page.keys("p", "3")
-    page.goto(f"{page.url}&row={(table['country'] == 'Canada').arg_true()[0]}&position=5")
+    page.goto(url := serve(run))
+    page.keys("p")
+    page.goto(f"{url}&tab=data&row={(table['country'] == 'Canada').arg_true()[0]}&position=5")
     page.edit("m", "CA")
     assert "that nothing has flagged" in page.inner_text("#objection")
     page.keys("Enter")

@@ -81,7 +81,7 @@ def test_the_gallery_finds_zooms_turns_and_labels_any_image(page, run, scans, se
         address = page.locator(selector).evaluate("(image) => image.src")
         return np.array(Image.open(io.BytesIO(page.request.get(address).body())))
 
-    page.goto(serve(run, "data"))
+    page.goto(url := serve(run, "data"))
     assert page.inner_text("#matches") == "1–24 of 200 images"
     page.keys("/", *"199", "Enter")
     page.press(".tiles button")
@@ -93,7 +93,7 @@ def test_the_gallery_finds_zooms_turns_and_labels_any_image(page, run, scans, se
     assert page.inner_text("#matches").startswith("1–1 of 1 image")
 
     row = np.flatnonzero(damage.error >= 0)[0]
-    page.goto(f"{page.url}&state=&row={row}")
+    page.goto(f"{url}&row={row}")
     page.keys("z")
     assert (pixels("#viewer img") == damage.dirty[row]).all()
     page.keys("b")

@@ -19,6 +19,8 @@ def test_a_review_by_keyboard(page, run, serve, changes):
     page.keys("w")
     assert "with 8 of" in page.said() and page.inner_text("#chosen") == chosen
     assert sorted(changes().values()) == ["never", *["no"] * 7]
+    address = page.evaluate("`${new URLSearchParams(state.place)}`")
+    page.wait_for_url(lambda url: url.endswith(address))
     page.reload()
     assert page.inner_text("#chosen") == chosen
 

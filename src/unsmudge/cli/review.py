@@ -1,5 +1,6 @@
 """`unsmudge review`"""
 
+import gc
 import threading
 from contextlib import suppress
 from typing import Annotated
@@ -31,6 +32,7 @@ def command(
         print("Every decision is saved as you make it. Press Ctrl+C to stop.", flush=True)
         if browser:
             threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        gc.freeze()  # or a collection walks all that was imported, in the middle of a step
         with suppress(KeyboardInterrupt):
             server.run()
     if session.unwritten:

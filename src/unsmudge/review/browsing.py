@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.findings import STATES
 from unsmudge.images.identity import name_of
 from unsmudge.review.place import Place
 from unsmudge.review.session import Session
@@ -26,7 +27,7 @@ def matching(session: Session, place: Place) -> np.ndarray:
         wanted_rows = [row for row, dirty in session.labels.items() if dirty == LABEL_FILTERS[place.state]]
         passing &= _marked(session, np.array(wanted_rows, int))
     elif place.state:
-        tests.append(pl.col("state").is_not_null() if place.state == "any" else pl.col("state") == place.state)
+        tests.append(pl.col("state") == place.state if place.state in STATES else pl.col("state").is_not_null())
     # A column by itself asks for its findings; with a search, it says where to look.
     if tests or (in_column and not place.search):
         passing &= _marked(session, _rows(session, *tests, *in_column))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from unsmudge.decisions import Decision, decided_cells
-from unsmudge.findings import DECIDED_CAUSE, STATE, Findings
+from unsmudge.findings import DECIDED_CAUSE, STATE, STATES, Findings
 from unsmudge.images import ImageOutcome
 from unsmudge.report.groups import grouped
 from unsmudge.runs.run import Run
@@ -53,7 +53,7 @@ class LiveFindings:
         places = range(len(self._names))
         position = pl.col("column").replace_strict(self._names, places, default=0, return_dtype=pl.Int64)
         return ledger.with_columns(
-            state=STATE,
+            state=STATE.cast(pl.Enum(STATES)),
             position=position,
             group=pl.col("group").fill_null(len(self.groups)),
             rank=pl.col("rank").fill_null(len(self._own) + pl.col("row") * max(len(self._names), 1) + position),

@@ -80,8 +80,10 @@ class Variants:
 
     @property
     def waiting(self) -> list[str]:
-        said = self.session.recipe.entries.keys()
-        return [one for one in self.counts if said.isdisjoint([kept(self.column, one), mapped(self.column, one)])]
+        said = self.session.recipe.entries
+        return [
+            one for one in self.counts if kept(self.column, one) not in said and mapped(self.column, one) not in said
+        ]
 
     @property
     def is_settled(self) -> bool:

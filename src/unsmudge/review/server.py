@@ -46,7 +46,10 @@ class Server:
         self._steps, self._listener, self._token = Steps(session), listener, secrets.token_urlsafe(24)
         self._hosts = {name + f":{port}" * (port != 80) for name in (LOOPBACK, "localhost")}
         self.url = f"http://{LOOPBACK}:{port}/?token={self._token}"
-        self._page, self._view = map(environment("unsmudge.review").get_template, ("review.html", "view.html"))
+        # All are compiled now, so that no step waits for that.
+        templates = environment("unsmudge.review")
+        compiled = {name: templates.get_template(name) for name in templates.list_templates(["html"])}
+        self._page, self._view = compiled["review.html"], compiled["view.html"]
         routes = [
             Route("/", self._guarded(self._open)),
             Route("/step", self._guarded(self._step), methods=["POST"]),

@@ -17,7 +17,7 @@ from unsmudge.progress import track
 from unsmudge.runs.added_lines import unchangeable
 
 _TEXT = pa.dictionary(pa.int32(), pa.large_string())
-_CELL = pl.Schema({"row": pl.Int64(), "line": pl.Int64(), "value": pl.String(), "locked": pl.Boolean()})
+_ABOUT = {"line": pa.int64(), "fixed": pa.large_list(pa.int64())}
 
 
 class Row(NamedTuple):
@@ -36,8 +36,7 @@ class TableText:
 
     def __init__(self, source: Source, folder: Path) -> None:
         self.names = distinct_names(source.names)
-        about = {"line": pa.int64(), "fixed": pa.large_list(pa.int64())}
-        schema = pa.schema({str(position): _TEXT for position in range(len(self.names))} | about)
+        schema = pa.schema({str(position): _TEXT for position in range(len(self.names))} | _ABOUT)
         try:
             with tempfile.TemporaryFile(dir=folder) as file:
                 with pa.ipc.new_stream(file, schema) as stream:
@@ -65,15 +64,14 @@ class TableText:
 
     def cells(self, rows: np.ndarray, position: int) -> pl.DataFrame:
         """The `row`, `line`, `column` and `value` of cells in one column, and whether each is `locked`."""
-        parts = []
-        for here, taken in self._taken(np.sort(rows), [str(position), "line", "fixed"]):
-            value, line, fixed = taken[0].dictionary_decode(), taken[1], pl.Series(taken[2])
-            parts.append(
-                pl.DataFrame({"row": here, "line": line, "value": value, "locked": fixed.list.contains(position)})
-            )
-        return pl.concat([pl.DataFrame(schema=_CELL), *parts], how="vertical_relaxed").with_columns(
-            column=pl.lit(self.names[position])
+        rows = np.sort(rows)
+        taken = [part for _, part in self._taken(rows, [str(position), "line", "fixed"])]
+        value, line, fixed = (
+            pl.Series(pa.chunked_array([part[at].cast(kind) for part in taken], kind))
+            for at, kind in enumerate([_TEXT.value_type, *_ABOUT.values()])
         )
+        cells = pl.DataFrame({"row": rows, "line": line, "value": value}).cast({"row": pl.Int64})
+        return cells.with_columns(column=pl.lit(self.names[position]), locked=fixed.list.contains(position))
 
     def row_at(self, line: int) -> int | None:
         """The row that starts on that line, or runs over it."""

@@ -11,7 +11,7 @@ from unsmudge.findings import STATES
 from unsmudge.images.identity import name_of
 from unsmudge.review import actions, browsing
 from unsmudge.review.browsing import COLUMNS_A_PAGE, IS_UNDECIDED, LABEL_FILTERS, ROWS_A_PAGE
-from unsmudge.review.offers import offers_of, waiting
+from unsmudge.review.offers import offers_of
 from unsmudge.review.place import Place
 from unsmudge.review.session import Session
 
@@ -24,15 +24,15 @@ View = dict[str, Any]
 
 
 def view(session: Session, place: Place) -> View:
-    labels, offers = session.labels, offers_of(session)
+    offers = [(offer, offer.is_settled) for offer in offers_of(session)]
     counts = session.ledger.select(findings=pl.len(), open=(pl.col("state") == "open").sum(), applied=pl.sum("applied"))
     common = {
         "is_table": session.table is not None,
         "names": session.table.names if session.table else [],
         "counts": counts.row(0, named=True),
-        "labels": labels,
-        "offers": [(offer, offer.is_settled) for offer in offers],
-        "waiting": len(waiting(session)),
+        "labels": session.labels,
+        "offers": offers,
+        "waiting": sum(bool(offer.size) and not is_settled for offer, is_settled in offers),
         "can_undo": session.can_undo,
         "unwritten": session.unwritten,
         "chosen": None if place.row is None or place.tab == "offers" else _chosen(session, place),
@@ -87,9 +87,16 @@ def _offers_tab(session: Session, place: Place) -> View:
 
 
 def _findings_tab(session: Session, place: Place) -> View:
-    tally = session.ledger.lazy().group_by("group").agg(count=pl.len(), undecided=IS_UNDECIDED.sum())
-    own = session.findings.groups.lazy().drop("count")
-    groups = tally.join(own, "group", "left").sort("group").collect()
+    group_of, undecided = session.ledger.select("group", IS_UNDECIDED).get_columns()
+    tally = pl.DataFrame(
+        {
+            "count": np.bincount(group_of.to_numpy()),
+            "undecided": np.bincount(group_of.to_numpy(), undecided.to_numpy()).astype(int),
+        }
+    )
+    groups = tally.with_row_index("group").join(
+        session.findings.groups.drop("count"), "group", "left", maintain_order="left"
+    )
     if groups.is_empty():
         return {}
     group = min(browsing.group_at(session, place), len(groups) - 1)

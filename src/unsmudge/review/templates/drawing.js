@@ -2,6 +2,7 @@
 const message = document.getElementById("message");
 const scrolled = new Map();
 let revealed;
+let addressing;
 
 function draw(reply) {
   const wasBusy = state.busy;
@@ -39,8 +40,9 @@ function match(old, fresh) {
 
 function settle() {
   say(state);
-  const address = `?${new URLSearchParams({ token, ...state.place })}`;
-  if (address !== location.search) history.replaceState(null, "", address);
+  // Browsers are slow to change the address, and Safari refuses to do it often.
+  clearTimeout(addressing);
+  addressing = setTimeout(() => history.replaceState(null, "", `?${new URLSearchParams({ token, ...state.place })}`), 300);
   const chosen = view.querySelector("#chosen");
   if (chosen && chosen.dataset.reveal !== revealed) reveal(chosen);
   if (!state.busy) revealed = chosen?.dataset.reveal;
