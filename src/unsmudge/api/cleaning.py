@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from narwhals.dependencies import is_pandas_like_dataframe
 
 from unsmudge import images
@@ -22,6 +23,7 @@ from unsmudge.files.images.sets import holds_images, open_images
 from unsmudge.files.labels import Labels, Trusted, read_labels, read_trusted
 from unsmudge.files.model_file import write_model
 from unsmudge.files.output import check_output
+from unsmudge.files.safe_csv import write_safe_csv
 from unsmudge.files.tables.opening import STANDARD_INPUT, open_table
 from unsmudge.files.tables.source import ReadOptions, Source
 from unsmudge.findings import Repair
@@ -38,6 +40,7 @@ from unsmudge.tables.checked import Said
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.options import TableOptions
 from unsmudge.tables.stream import TableScan
+from unsmudge.tables.target.ranking import LABELS_FILE
 
 _NO_CLEANER = "That model is not a cleaner. An outlier detector goes with unsmudge outliers --using."
 _HAS_ITS_OWN = "A saved model has its own {}. Leave that out, or train a new model."
@@ -98,6 +101,25 @@ class Result:
         return self.run.summary
 
     @property
+    def suspect_labels(self) -> Any:
+        """The rows of the `target`, most suspect first, as `findings` are: the content of `suspect_labels.csv`."""
+        if (ranked := self._ranked_labels) is None:
+            raise UnsmudgeError("No labels were ranked. Give clean a target, and see the summary's notes.")
+        return (
+            ranked.to_pandas()
+            if self._library == "pandas"
+            else ranked.to_arrow()
+            if self._library == "pyarrow"
+            else ranked
+        )
+
+    @property
+    def _ranked_labels(self) -> pl.DataFrame | None:
+        if not isinstance(self.outcome, TableScan) or self.outcome.labels.position is None:
+            return None
+        return self.outcome.labels.ranked.drop([] if self.run.input.paths else "line")
+
+    @property
     def gate(self) -> Gate:
         """The `share` of rows that count against `fail_above` under `fail_on`, and whether it has `passed`."""
         options = self._told.recipe.keywords
@@ -115,11 +137,17 @@ class Result:
         """Write what `unsmudge clean` does, and return the result under any decisions that the folder holds."""
         check_output(Path(folder), OUTPUT_NAMES, self.run.input.paths)
         recipe_of(Path(folder))  # one that can't be read must fail before anything is replaced
-        run = self.run.write(Path(folder), self.cleaner.save)
+        run = self.run.write(Path(folder), self._save)
         self._told.record(Path(folder), run.summary)
         if self._keys:
             self._keys.save(Path(folder))
         return self._with(run)
+
+    def _save(self, model: Path) -> None:
+        """What only a fit can make: the model and, beside it, the ranking of the labels."""
+        self.cleaner.save(model)
+        if (ranked := self._ranked_labels) is not None:
+            write_safe_csv(ranked.lazy(), model.with_name(LABELS_FILE))
 
     def _with(self, run: Run) -> "Result":
         result = copy.copy(self)
@@ -267,9 +295,9 @@ def clean(
         _refuse(for_tables | {"scheduler": scheduler}, "Images take no {}, which is for tables. Leave that out.")
         return _clean_images(data, told.keywords(data)["repair"], folder, cleaner, told)
 
-    source, told = _opened(data, told)
+    (source, told), ranks_labels = _opened(data, told), "target" in told.recipe.keywords
     if folder is not None:
-        check_output(folder, (*OUTPUT_NAMES, *source.output_names), source.paths)
+        check_output(folder, (*OUTPUT_NAMES, *source.output_names, *[LABELS_FILE] * ranks_labels), source.paths)
     if scheduler is not None:
         drivers.check_scheduler(scheduler)
     labels, corrections = read_trusted(trusted, sys.maxsize)

@@ -66,6 +66,11 @@ def _offers(summary: Mapping[str, Any], recipe: Recipe) -> Offers:
     for offer in summary.get("offered_rules", [])[:MOST_OFFERED]:
         counts = [counted(offer[f"{noun}s"], noun) for noun in ("repair", "exception") if offer.get(f"{noun}s")]
         offers["rules", offer["rule"]] = LISTED, ", ".join(counts) or "it holds"
+    offers |= {
+        (name,): (value, "it looks like a series")
+        for name, value in (summary.get("offered_series") or {}).items()
+        if value
+    }
     variants = [(one, old) for one in summary.get("offered_maps", ()) for old in one["variants"]]
     for one, old in variants[:MOST_OFFERED]:
         if kept(one["column"], old) not in recipe.entries:

@@ -14,7 +14,7 @@ def spared(judgement: Judgement, mask: np.ndarray) -> Judgement:
     moves = judgement.cells.filter("moved")
     broken = moves.filter(mask[moves["row"], moves["position"]])["row"]
     mask = mask | marked(moves.filter(pl.col("row").is_in(broken.implode())), mask.shape)
-    return _scored(judgement.sparing(mask), judgement)
+    return rescored(judgement.sparing(mask), judgement)
 
 
 def overruled(judgement: Judgement, cells: pl.DataFrame) -> Judgement:
@@ -26,7 +26,7 @@ def overruled(judgement: Judgement, cells: pl.DataFrame) -> Judgement:
     probability[cells["row"], cells["position"]] = cells["probability"]
     filled = pl.concat([rest.cells.clear(), cells], how="diagonal_relaxed").cast(rest.cells.schema)
     filled = filled.with_columns(pl.col(pl.Boolean).fill_null(False), pl.col("confidence").fill_null(0))
-    return _scored(rest._replace(cells=pl.concat([rest.cells, filled]).sort(CELL), probability=probability), rest)
+    return rescored(rest._replace(cells=pl.concat([rest.cells, filled]).sort(CELL), probability=probability), rest)
 
 
 def surprise(probability: np.ndarray) -> np.ndarray:
@@ -34,6 +34,7 @@ def surprise(probability: np.ndarray) -> np.ndarray:
     return -np.log1p(-probability.clip(max=1 - 1e-9))
 
 
-def _scored(new: Judgement, old: Judgement) -> Judgement:
+def rescored(new: Judgement, old: Judgement) -> Judgement:
+    """With the `old` scores of its rows, moved by as much as their cells' probabilities have."""
     change = (surprise(new.probability) - surprise(old.probability)).sum(1)
     return new._replace(row_score=np.where(change, (old.row_score + change).clip(0), old.row_score))

@@ -1,6 +1,6 @@
 """Gets a run over a table ready: checks what the user said against it, and then fits a model or briefs a saved one."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,34 +14,10 @@ from unsmudge.tables.checker import Checker
 from unsmudge.tables.cleaner import TableCleaner
 from unsmudge.tables.options import TableOptions
 from unsmudge.tables.placement import Placement
+from unsmudge.tables.plan import Plan
 from unsmudge.tables.rule_syntax import Statement, name_in_a_rule, read_rules
 from unsmudge.tables.sample import draw_sample
 from unsmudge.tables.value_decisions import ValueDecisions
-
-
-@dataclass(frozen=True)
-class Plan:
-    source: Source
-    options: TableOptions
-    checker: Checker
-    placement: Placement
-    statements: list[Statement]
-    """The rules, with one more that makes the key unique."""
-    sample: list[pl.Series] | None = None
-    """Of the model's columns, if the table is not the one that it learned from."""
-    notes: list[str] = field(default_factory=list)
-
-    def position_of(self, name: Any) -> int:
-        return self.options.find(name, self.source.names)[0]
-
-    def is_new(self, rule: str) -> bool:
-        """Whether an offered rule could be stated for this table, and is not."""
-        try:
-            parts = read_rules(TableOptions(rules=[rule], rename=self.options.rename), self.source.names)
-        except UnsmudgeError:
-            return False
-        judged, stated = {*self.placement.judged.values()}, [one[1:] for one in self.statements]
-        return all({*part.members} <= judged and part[1:] not in stated for part in parts)
 
 
 def with_a_new_model(source: Source, options: TableOptions, settings: Any, said: Said, seed: int) -> Plan:

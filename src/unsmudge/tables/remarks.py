@@ -13,7 +13,6 @@ REMARKS = pl.Schema(
         **dict.fromkeys(CELL, pl.Int64()),
         **dict.fromkeys(("cause", "why", "held_back", "suggestion"), pl.String()),
         "probability": pl.Float64(),
-        "locked": pl.Boolean(),
     }
 )
 """Rows and positions are the table's own. A remark without a position goes to any cell that has no finding."""
@@ -23,7 +22,7 @@ NO_ROW_IS_DROPPED = "no row is ever dropped or added, so it must be mended at th
 def remarks(rows: np.ndarray, position: int | None, cause: str, why: Any, **others: Any) -> pl.DataFrame:
     """Each of `why` and the `others` is one value for all `rows`, or one for each."""
     given = {"position": position, "cause": cause, "why": why, "held_back": NO_ROW_IS_DROPPED}
-    given |= {"suggestion": None, "probability": 1.0, "locked": False} | others
+    given |= {"suggestion": None, "probability": 1.0} | others
     literals = {
         name: pl.lit(pl.Series(value) if isinstance(value, np.ndarray | list) else value)
         for name, value in given.items()
@@ -77,6 +76,7 @@ def joined(found: pl.DataFrame, new: pl.DataFrame, chunk: Chunk, names: list[str
                 change=pl.when(pl.col("suggestion").is_not_null()).then(pl.lit("replace")),
                 applied=False,
                 estimate=False,
+                locked=False,
             )
             .select(found.columns)
             .cast(found.schema)

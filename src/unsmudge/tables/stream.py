@@ -21,9 +21,12 @@ from unsmudge.tables.excerpt import Excerpt
 from unsmudge.tables.judge.accounts import JUDGED
 from unsmudge.tables.judge.adaptation import worth_checking
 from unsmudge.tables.judge.weighing import Judgement
-from unsmudge.tables.preparing import Plan
+from unsmudge.tables.overruling import surprise
+from unsmudge.tables.plan import Plan
+from unsmudge.tables.series.stage import Series
 from unsmudge.tables.store import Store
 from unsmudge.tables.summary import Survey
+from unsmudge.tables.target.ranking import LabelRanking
 from unsmudge.tables.value_decisions import MAPPED
 
 KEPT_CELLS = 10_000_000
@@ -52,13 +55,19 @@ class TableScan:
         self.positions, self.names = plan.placement.positions, distinct_names(self.source.names)
         self.columns = {position: self.cleaner.columns[own] for own, position in plan.placement.judged.items()}
         """Those that are judged, by their positions in the table."""
-        asked = [self.names[at] for name in plan.options.protect for at in plan.options.look_for(name, self.names)]
+        options = plan.options
+        named = [*options.protect, *[options.target] * (options.target is not None)]
+        asked = [self.names[at] for name in named for at in options.look_for(name, self.source.names)]
         renamed = [self.names[at] for at, column in self.columns.items() if column.name in self.cleaner.protected]
         self.protected = {*renamed, *asked}
         own = pl.col("position").replace_strict(
             self.positions, range(len(self.positions)), default=None, return_dtype=pl.Int64
         )
         self._corrected = said.corrected(self.source.names).with_columns(own).drop_nulls("position")
+        self._series = Series() if plan.options.time is None else Series.of(plan)
+        self.labels = LabelRanking() if plan.options.target is None else LabelRanking.of(plan, seed)
+        about_rows = pl.concat([self._series.remarks, self.labels.remarks])
+        plan = replace(plan, notes=[*plan.notes, *self._series.notes, *self.labels.notes])
         self.excerpt, survey = Excerpt(len(self.names)), Survey(plan)
         store, scores, offers = Store(pl.DataFrame(schema=_STORED)), [np.empty(0, np.float32)], Counter[str]()
         self._markers = survey.markers
@@ -67,7 +76,7 @@ class TableScan:
             survey.add(text)
             found = self._decided(chunk, text, judgement.cells.filter(pl.col("probability") >= FINDING_PROBABILITY))
             offers.update(self._offers(chunk, judgement, found))
-            found = self._with_remarks(chunk, found, [survey.repeats.add(chunk)])
+            found = self._with_remarks(chunk, found, [survey.repeats.add(chunk), about_rows])
             store.add(found)
             self.excerpt.add(chunk, found)
             scores.append(judgement.row_score.astype(np.float32))
@@ -76,6 +85,8 @@ class TableScan:
             else:
                 self._probabilities = None
         self.row_score, ranked = np.concatenate(scores), store.ranked()
+        if self.labels.position is not None:
+            self.row_score += surprise(self.labels.rows["probability"].to_numpy())
         summary = survey.summary(ranked, repair, offers, self.excerpt.sample)
         self.found = Findings.of(_with_reasons(ranked), FIELDS, summary, sorted(self.protected))
 
@@ -99,6 +110,8 @@ class TableScan:
         parts = self._probabilities or [judgement.probability for _, _, judgement in self._judge()]
         probability = np.zeros((len(self.row_score), len(self._placement.header)))
         probability[:, self.positions] = np.concatenate([np.empty((0, len(self.positions))), *parts])
+        if self.labels.position is not None:
+            probability[:, self.labels.position] = self.labels.rows["probability"]
         return probability[:, : len(self.names)]
 
     def propose_labels(self, count: int) -> list[int]:
@@ -113,6 +126,7 @@ class TableScan:
         work = ((chunk, self._placement.text(chunk)) for chunk in self.source.chunks())
         judged = drivers.judge_all(self._plan.checker, work, every_cell, scheduler)
         for chunk, text, judgement in track(judged, "Checking", self.source.expected_chunks):
+            judgement = self._series.over(judgement, chunk, self._plan, every_cell)
             known = np.array(self._said.whole_rows, int) - chunk.start
             if (spared := np.isin(np.arange(len(chunk.text)), [*chunk.misfits, *known])).any():
                 corrected = self._corrected.with_columns(pl.col("row") - chunk.start)
@@ -144,7 +158,8 @@ class TableScan:
 
     def _with_remarks(self, chunk: Chunk, found: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
         checked = [*self._said.whole_rows, *(chunk.start + row for row in chunk.misfits)]
-        new = pl.concat(parts).filter(~pl.col("row").is_in(checked))
+        inside = pl.col("row").is_between(chunk.start, chunk.start + len(chunk.text) - 1)
+        new = pl.concat(parts).filter(inside, ~pl.col("row").is_in(checked))
         locked = [at for at, name in enumerate(self.names) if name in self.protected]
         found = remarks.joined(found, new, chunk, self.names, sorted(self.columns))
         return found.with_columns(pl.col("locked") | pl.col("position").is_in(locked))

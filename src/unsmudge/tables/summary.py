@@ -1,6 +1,8 @@
 """What a summary says about a table as a whole: counts, rules to state, duplicates, and drift from a saved model."""
 
+import shlex
 from collections import Counter
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from unsmudge.findings import Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
 from unsmudge.tables.drift import Drift, new_values
 from unsmudge.tables.name_variants import MOST_GROUPS, variants_among
-from unsmudge.tables.preparing import Plan
+from unsmudge.tables.plan import Plan
 from unsmudge.tables.repeats import MOST_HASHED, Repeats
 from unsmudge.tables.value_decisions import MAPPED
 
@@ -61,6 +63,8 @@ class Survey:
         drift, shifts = None if self.plan.sample is None else self._drift(self.plan.sample, findings), self._shifts()
         counts = {each.pop("column"): each for each in counted(findings, "column")}
         described = {at: column.describe() | {"missing": markers.get(at)} for at, column in self.columns.items()}
+        for at in self.plan.options.look_for(target, self.source.names) if (target := self.plan.options.target) else ():
+            described[at] = {"kind": "target"}
         own_names = [column.name for column in cleaner.columns]
         unforeseen = pl.col("cause") != MAPPED
         # A column that has gone blank is wrong in every row, though no single cell of it can be called so.
@@ -84,12 +88,17 @@ class Survey:
             "dependencies": [*dict.fromkeys(each for one in cleaner.evidence for each in one.relations(own_names))],
             "offered_rules": self._offered_rules(offers),
             "offered_maps": self._offered_maps(findings, excerpt),
+            "offered_series": self._offered_series,
             "duplicate_rows": self.repeats.duplicates,
             "totals_row": self.totals,
             "drift": drift,
             "shifts": shifts,
             "notes": self._notes(drift, shifts),
         }
+
+    @property
+    def _offered_series(self) -> dict[str, Any] | None:
+        return self.cleaner.traits.series if self.plan.options.time is None else None
 
     def _offered_rules(self, offers: Counter[str]) -> list[dict[str, Any]]:
         offered = [{"rule": rule, "repairs": repairs} for rule, repairs in offers.most_common()]
@@ -171,6 +180,9 @@ class Survey:
             notes.append(f"Duplicate rows{among}: {duplicates:,}. They are kept.{advice}")
         if self.totals:
             notes.append("The last row holds totals. It is left as it is.")
+        if series := self._offered_series:
+            options = shlex.join(["--time", series["time"], *chain(*(("--by", name) for name in series["by"]))])
+            notes.append(f"This looks like readings in time. To check each against its neighbours, give {options}.")
         if running := [repr(shift["column"]) for shift in shifts if shift["expected"]]:
             notes.append(f"These columns run on from where the model saw them, as expected: {', '.join(running)}.")
         notes += [

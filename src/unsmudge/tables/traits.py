@@ -9,6 +9,7 @@ from unsmudge.tables.options import TableOptions
 from unsmudge.tables.outlook import OUTLOOK, Outlook
 from unsmudge.tables.repeats import repeats_are_errors
 from unsmudge.tables.rows import Rows
+from unsmudge.tables.series.proposing import series_options
 
 REMEMBERED = ("rules", "keep", "maps", "key", "time", "by", "target", "rename")
 
@@ -22,6 +23,8 @@ class Traits:
     distinct_rows: bool = False
     """Whether a row that repeats another is more than chance or habit."""
     outlook: Outlook = field(default_factory=Outlook)
+    series: dict[str, Any] | None = None
+    """The `time` and `by` under which it looks like a series."""
     doubted: list[float] = field(default_factory=list)
     """For each column, the share of its cells that were findings."""
 
@@ -30,7 +33,7 @@ class Traits:
         """The `rows` have their slips undone."""
         said: dict[str, Any] = {"rules": []} | options.recipe.only(*REMEMBERED).keywords
         distinct = repeats_are_errors(rows)
-        return cls(said, find_laws(rows, distinct), distinct, Outlook.of(rows))
+        return cls(said, find_laws(rows, distinct), distinct, Outlook.of(rows), series_options(rows))
 
 
-TRAITS = Schema(Traits, "said laws distinct_rows outlook doubted", outlook=OUTLOOK)
+TRAITS = Schema(Traits, "said laws distinct_rows outlook series doubted", outlook=OUTLOOK)
