@@ -134,6 +134,7 @@ def pages_speed(run):
             with sync_playwright() as playwright:
                 page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
                 page.goto(url)
+                page.wait_for_timeout(3000)  # a browser is busy with itself at first
                 drive(Steps(page, table))
             print(f"\nThe server holds {psutil.Process(server.pid).memory_info().rss / 1e6:,.0f} MB.")
         finally:

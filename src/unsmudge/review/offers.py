@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
 import polars as pl
@@ -13,6 +14,7 @@ from unsmudge.recipe.contents import kept, mapped
 from unsmudge.report.markup import count
 from unsmudge.review import actions, values
 from unsmudge.review.actions import Done, Step
+from unsmudge.review.live_findings import LiveFindings
 from unsmudge.review.session import Session
 
 MOST_OFFERS = 100
@@ -51,12 +53,16 @@ class Rule:
         return self.session.exhibits.get("repairs", {}).get(self.title)
 
     def changes(self) -> pl.DataFrame:
+        return values.free(self.session, self._cells)
+
+    @cached_property
+    def _cells(self) -> pl.DataFrame:
         repairs = pl.DataFrame(self.repairs, {"row": pl.Int64, "position": pl.Int64, "text": pl.String}).sort("row")
         parts = [
             self.session.cells(part["row"].to_numpy(), position).with_columns(part["text"])
             for (position,), part in repairs.group_by("position", maintain_order=True)
         ]
-        return values.free(self.session, pl.concat(parts or [self.session.cells(repairs["row"].to_numpy(), 0)]))
+        return pl.concat(parts or [self.session.cells(repairs["row"].to_numpy(), 0)])
 
     def confirmed(self, chosen: Sequence[str]) -> list[Decision]:
         return [self.session.addition(Recipe.of(rules=[self.title])), self.session.decision("accept", self.changes())]
@@ -152,10 +158,15 @@ class Mark:
 
 def offers_of(session: Session) -> list[Offer]:
     """The largest first. The list stays the same until a refit."""
+    return _offers_in(session, session.findings)
+
+
+@lru_cache(maxsize=1)
+def _offers_in(session: Session, findings: LiveFindings) -> list[Offer]:
     summary, offers = session.run.found.own_summary, list[Offer]()
     if session.images:
         pictures = {mark["name"]: mark["picture"] for mark in session.exhibits["marks"]}
-        held = set(session.ledger.drop_nulls("own_held_back")["cause"].str.split(", ").explode())
+        held = set(findings.ledger.drop_nulls("own_held_back")["cause"].str.split(", ").explode())
         causes = (cause for cause in summary["causes"] if cause["name"] in held)
         offers += (
             Mark(session, one["name"], one["images"], one["reason"], pictures.get(one["name"])) for one in causes

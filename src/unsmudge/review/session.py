@@ -93,7 +93,7 @@ class Session:
 
     def addition(self, added: Recipe) -> Decision:
         """To put entries into the folder's recipe."""
-        now, touched = recipe_of(self.folder), {*added.entries, *map(rival, added.entries)}
+        now, touched = self.recipe, {*added.entries, *map(rival, added.entries)}
         replaced = Recipe({entry: value for entry, value in now.entries.items() if entry in touched})
         change = {"added": added.keywords, "replaced": replaced.keywords}
         return Decision("recipe", self.run.input.fingerprint, whole_rows([]), recipe=change)
@@ -164,8 +164,10 @@ class Session:
 
     def _swap(self, old: dict[str, Any], new: dict[str, Any]) -> None:
         with editing(self.folder) as file:
-            file.recipe = (file.recipe - Recipe.of(**old)) | Recipe.of(**new)
-        self.recipe = file.recipe
+            # Someone may have edited the file. If not, parsing it again would take half the time of the step.
+            recipe = self.recipe if file.text == self._recipe_text else file.recipe
+            file.recipe = (recipe - Recipe.of(**old)) | Recipe.of(**new)
+        self.recipe, self._recipe_text = file.recipe, file.text
 
     @contextmanager
     def _rereading(self) -> Iterator[None]:
@@ -176,7 +178,7 @@ class Session:
             self._load()
 
     def _load(self) -> None:
-        self._log, self.recipe = DecisionLog(self.folder), recipe_of(self.folder)
+        self._log, self.recipe, self._recipe_text = DecisionLog(self.folder), recipe_of(self.folder), ""
         self._written = _digest(read_record(self.folder).found.ledger)
         decisions, fingerprint = placed(self._log.standing, self.run.input), self.run.input.fingerprint
         self._labelling = [one for one in decisions if one.action in LABELS and one.fingerprint == fingerprint]

@@ -66,9 +66,9 @@ class TableText:
         """The `row`, `line`, `column` and `value` of cells in one column, and whether each is `locked`."""
         rows = np.sort(rows)
         taken = [part for _, part in self._taken(rows, [str(position), "line", "fixed"])]
-        value, line, fixed = (
-            pl.Series(pa.chunked_array([part[at].cast(kind) for part in taken], kind))
-            for at, kind in enumerate([_TEXT.value_type, *_ABOUT.values()])
+        value = pl.Series(pa.chunked_array([part[0].dictionary_decode() for part in taken], _TEXT.value_type))
+        line, fixed = (
+            pl.Series(pa.chunked_array([part[name] for part in taken], kind)) for name, kind in _ABOUT.items()
         )
         cells = pl.DataFrame({"row": rows, "line": line, "value": value}).cast({"row": pl.Int64})
         return cells.with_columns(column=pl.lit(self.names[position]), locked=fixed.list.contains(position))
