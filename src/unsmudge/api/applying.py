@@ -15,6 +15,7 @@ from unsmudge.models import devices
 from unsmudge.runs.folder import COPY_FILE, MODEL_FILE, holding, read_record
 from unsmudge.runs.origin import Origin
 from unsmudge.runs.run import Run
+from unsmudge.tables.target.ranking import LABELS_FILE
 
 
 def apply(folder: PathLike, data: Any = None) -> Run:
@@ -28,11 +29,15 @@ def apply(folder: PathLike, data: Any = None) -> Run:
         The new `cleaned`, `findings` and `summary`.
     """
     devices.claim_process()
-    model = Path(folder, MODEL_FILE)
     with holding(Path(folder)):
-        return open_run(Path(folder), data).write(
-            Path(folder), lambda draft: model.is_file() and shutil.copyfile(model, draft)
-        )
+        return write_again(open_run(Path(folder), data), Path(folder))
+
+
+def write_again(run: Run, folder: Path) -> Run:
+    """Write the `run` that was opened from `folder`, under the decisions there."""
+    ranked = any(column["kind"] == "target" for column in run.found.own_summary.get("columns", ()))
+    fitted = [folder / name for name in (MODEL_FILE, *[LABELS_FILE] * ranked) if (folder / name).is_file()]
+    return run.write(folder, lambda draft: [shutil.copyfile(file, draft.with_name(file.name)) for file in fitted])
 
 
 def open_run(folder: Path, data: Any = None) -> Run:

@@ -85,7 +85,8 @@ def fit_evidence(
     positions.sort(key=lambda at: names[at] if assisted else at)
 
     named = np.union1d(list(trusted), checked["row"]).astype(int)
-    sample = draw_sample(source, positions, named, sampling, ValueDecisions.of(options, source.names, positions).mapped)
+    values = ValueDecisions.of(options, source.names, positions, source.storage)
+    sample = draw_sample(source, positions, named, sampling, values.mapped)
     if sample.total < LEAST_ROWS:
         raise UnsmudgeError(
             f"{source.label} has {sample.total} row{'s' * (sample.total != 1)}, too few to learn from; "

@@ -25,7 +25,7 @@ def with_a_new_model(source: Source, options: TableOptions, settings: Any, said:
     statements = _statements(options, source.names)
     cleaner = fitting.fit(source, options, settings, said, seed)
     placement = Placement.of(cleaner.columns, source, replace(options, rename={}, ignore=(), target=None))
-    checker = Checker(cleaner, ValueDecisions.of(options, placement.header, placement.positions))
+    checker = Checker(cleaner, ValueDecisions.of(options, placement.header, placement.positions, source.storage))
     return Plan(source, options, checker, placement, statements)
 
 
@@ -39,7 +39,7 @@ def with_a_saved_model(source: Source, options: TableOptions, cleaner: TableClea
     options.check_columns(header)
     statements = _statements(options, header)
     rules = amending.new_rules(cleaner, statements, placement, options)
-    values = ValueDecisions.of(options, placement.header, placement.positions)
+    values = ValueDecisions.of(options, placement.header, placement.positions, source.storage)
     drawn = draw_sample(source, [*placement.judged.values()], np.empty(0), np.random.default_rng(0), tallied=False)
     sample = placement.spread(drawn.text.get_columns() or [pl.Series(dtype=pl.String)] * len(placement.judged))
     checker = Checker(amending.amended(cleaner, rules, values.mapped(sample)), values, placement.ignored)

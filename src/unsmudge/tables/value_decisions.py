@@ -22,16 +22,32 @@ class ValueDecisions:
     maps: dict[int, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, options: TableOptions, header: Sequence[Any], positions: Sequence[int] | None = None) -> Self:
+    def of(
+        cls,
+        options: TableOptions,
+        header: Sequence[Any],
+        positions: Sequence[int] | None = None,
+        storage: Sequence[str] = (),
+    ) -> Self:
         """For the columns at those `positions` of the `header`."""
         own = {position: at for at, position in enumerate(range(len(header)) if positions is None else positions)}
         decisions = cls()
+
+        def spellings(value: str, position: int) -> list[str]:
+            """A column of floats spells -999 as -999.0."""
+            is_float = position < len(storage) and storage[position] == "float"
+            return [value, *[f"{value}.0"] * (is_float and value.lstrip("-").isdigit())]
+
         for name, values in options.keep.items():
             for position in own.keys() & options.look_for(name, header):
-                decisions.keep.setdefault(own[position], []).extend(values)
+                decisions.keep.setdefault(own[position], []).extend(
+                    one for value in values for one in spellings(value, position)
+                )
         for name, pairs in options.maps.items():
             for position in own.keys() & options.look_for(name, header):
-                decisions.maps.setdefault(own[position], {}).update(pairs)
+                decisions.maps.setdefault(own[position], {}).update(
+                    {one: new for old, new in pairs.items() for one in spellings(old, position)}
+                )
         return decisions
 
     def mapped(self, text: list[pl.Series]) -> list[pl.Series]:

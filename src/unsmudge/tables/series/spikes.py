@@ -25,6 +25,9 @@ FRONT = 0.04
 OUTSIDE = 0.15
 """The share of wrong readings that are no value of their column."""
 LEAP = 4.0
+"""In a series' usual steps."""
+RETURNING = 20.0
+"""Leaps come in bursts: the step after one is a leap this many times as often as any other."""
 BINS = 24
 FLOOR = 0.02
 """A column's lowest or highest value is its floor or ceiling if it holds this share: calm, dry, saturated."""
@@ -63,9 +66,8 @@ class _Readings:
         moves, lasting = (np.abs(np.nan_to_num(one - timeline.shifted(one, -1))) for one in (values, middle))
         usual = np.nan_to_num(timeline.around(moves, 2, 20), nan=np.inf) + step
         leaps = lasting > np.maximum(LEAP * (timeline.around(moves, 1, 100) + step / 4), middle.std())
-        return cls(
-            at, timeline, values, step, np.where(np.abs(values - middle) > LEAP * usual, middle, values), leaps.mean()
-        )
+        apart = np.abs([values - middle, *(values - window[1:3])]).min(0) > LEAP * usual
+        return cls(at, timeline, values, step, np.where(apart, middle, values), leaps.mean())
 
     @property
     def trusted(self) -> np.ndarray:
@@ -116,17 +118,17 @@ def _log_odds(one: _Readings, estimate: np.ndarray, scale: np.ndarray) -> np.nda
     values, (low, high) = one.values, np.quantile(one.mended, [0, 1])
     before, after = (one.timeline.shifted(one.mended, lag) for lag in (-1, 1))
     before, after = np.where(np.isnan(before), after, before), np.where(np.isnan(after), before, after)
-    span, beyond = (
-        np.abs(after - before),
-        np.abs(values - np.clip(values, np.minimum(before, after), np.maximum(before, after))),
-    )
+    # At a front, a reading goes on as one side was going.
+    onward = [2 * near - one.timeline.shifted(one.mended, lag) for near, lag in ((before, -2), (after, 2))]
+    least, most = np.fmin.reduce([before, after, *onward]), np.fmax.reduce([before, after, *onward])
+    span, beyond = most - least, np.abs(values - values.clip(least, most))
     if low >= 0 and 0.95 * FULL_CIRCLE <= high <= FULL_CIRCLE:
         # For a bearing, 350 is next to 10.
         beyond = np.min([beyond, *(FULL_CIRCLE - np.abs(values - side) for side in (before, after))], 0).clip(0)
     inside, outside = _anywhere(one, estimate)
     wrong = (1 - OUTSIDE) * inside + OUTSIDE * outside
     held = [(values == end) * share for end in (low, high) if (share := (values == end).mean()) >= FLOOR]
-    natural = (one.leaps + sum(held)) * inside
+    natural = (one.leaps * min(RETURNING * one.leaps, 1) + sum(held)) * inside
 
     def right(tail: float, width: float, some: slice) -> np.ndarray:
         size = width * scale[some]

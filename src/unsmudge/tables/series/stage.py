@@ -97,8 +97,8 @@ class Series:
         report("Following the series")
         courses: dict[int, np.ndarray] = {}
         for at, values in table.values.items():
-            counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
-            if counts.sum() >= LEAST_READINGS:
+            counts = np.unique(values[present := ~np.isnan(values)], return_counts=True)[1]
+            if np.count_nonzero(table.timeline.where(present).steps >= 0) >= LEAST_READINGS:
                 courses |= {at: values} if counts.max() < MOSTLY * counts.sum() else {}
                 self.events += [at] * (at not in courses)
         if not courses:
