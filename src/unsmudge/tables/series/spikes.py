@@ -125,6 +125,9 @@ def _log_odds(one: _Readings, estimate: np.ndarray, scale: np.ndarray) -> np.nda
     if low >= 0 and 0.95 * FULL_CIRCLE <= high <= FULL_CIRCLE:
         # For a bearing, 350 is next to 10.
         beyond = np.min([beyond, *(FULL_CIRCLE - np.abs(values - side) for side in (before, after))], 0).clip(0)
+    usual = np.nan_to_num(one.timeline.around(np.abs(np.nan_to_num(one.mended - before)), 2, 20))
+    edge = np.maximum(scale / 2, usual / 2 * (np.abs(after - before) > LEAP * usual))
+    level = _student(beyond, edge, 4) / (1 + span * _student(0, edge, 4))
     inside, outside = _anywhere(one, estimate)
     wrong = (1 - OUTSIDE) * inside + OUTSIDE * outside
     held = [(values == end) * share for end in (low, high) if (share := (values == end).mean()) >= FLOOR]
@@ -132,8 +135,7 @@ def _log_odds(one: _Readings, estimate: np.ndarray, scale: np.ndarray) -> np.nda
 
     def right(tail: float, width: float, some: slice) -> np.ndarray:
         size = width * scale[some]
-        level = _student(beyond[some], size, tail) / (1 + span[some] * _student(0, size, tail))
-        return (1 - FRONT) * _student((values - estimate)[some], size, tail) + FRONT * level + natural[some]
+        return (1 - FRONT) * _student((values - estimate)[some], size, tail) + FRONT * level[some] + natural[some]
 
     some = slice(None, None, len(values) // (FITTED // 4) + 1)
     fits = [(*_mixed(right(*shape, some), wrong[some]), shape) for shape in product(TAILS, WIDTHS)]
