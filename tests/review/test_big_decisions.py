@@ -6,6 +6,8 @@ from unsmudge.recipe import recipe_of
 def test_a_map_and_a_rule_are_previewed_confirmed_and_taken_back(page, run, serve, changes):
     table = pl.read_csv(run.parent / "orders.csv", infer_schema=False)
     variants = {(row, "country"): "United States" for row in (table["country"] == "USA").arg_true()}
+    page.goto((run / "report.html").as_uri())
+    assert "country USA → United States" in page.inner_text("#variants")
     page.goto(serve(run, ""))
     assert page.inner_text("#preview").startswith(f"It changes {len(variants)} cells")
     page.uncheck(".variants input")

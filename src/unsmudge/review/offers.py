@@ -9,6 +9,7 @@ import polars as pl
 
 from unsmudge.decisions import OUTCOMES, Decision
 from unsmudge.errors import UnsmudgeError
+from unsmudge.images.policy import SURE
 from unsmudge.recipe import Recipe
 from unsmudge.recipe.contents import kept, mapped
 from unsmudge.report.markup import count
@@ -135,8 +136,8 @@ class Mark:
         return self.changes().is_empty()
 
     def changes(self) -> pl.DataFrame:
-        """Accepting an image repairs all its damage, so one that also has another mark waits for that."""
-        held = self.session.ledger.filter(pl.col("own_held_back").is_not_null())
+        """Its sure carriers. Accepting an image repairs all its damage, so one with another mark waits for that."""
+        held = self.session.ledger.filter(pl.col("own_held_back").is_not_null(), pl.col("probability") >= SURE)
         unconfirmed = set(held.filter(pl.col("state").is_in(["open", "rejected"]))["cause"]) - set(
             held.filter(state="accepted")["cause"]
         )
