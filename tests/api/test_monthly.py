@@ -105,6 +105,8 @@ def test_a_saved_model_follows_a_new_header_and_does_without_a_column(january):
         january.clean(later)
     with pytest.raises(UnsmudgeError, match="town=city"):
         january.clean(later, rename={"city": "town"})
+    with pytest.raises(UnsmudgeError, match="'area' and 'town' can't both be 'area'"):
+        january.clean(later, rename={"town": "area"})
     for frame in (later, later.drop("amount")):
         result = january.clean(frame, rename={"town": "city"}, ignore="amount", rules="town -> area")
         assert result.findings.filter(pl.col("probability") > 0.9)["row", "column"].rows() == [(3, "city")]

@@ -82,6 +82,8 @@ def test_a_duplicate_names_its_original_and_is_never_changed(parcels, by_text, r
 def test_rows_that_repeat_by_chance_are_findings_only_by_a_rule(by_text):
     frame = pl.DataFrame(np.random.default_rng(0).integers(1, 6, (100, 3)))
     assert by_text(frame).findings.is_empty()
+    codes = np.random.default_rng(0).integers(98_100, 98_130, 200).astype(str)
+    assert by_text({"zip": codes, "town": [f"Town {code[-2:]}" for code in codes]}).findings.is_empty()
     assert len(by_text(frame, rules="rows unique").findings) == len(frame) - frame.n_unique()
 
 

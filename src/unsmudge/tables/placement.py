@@ -1,5 +1,6 @@
 """Where a model's columns stand in the table at hand."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -41,6 +42,9 @@ class Placement:
                 f"{source.label} lacks the column{'s' * (len(lacking) > 1)} {listed}, which the model needs. "
                 "Give --rename OLD=NEW for a changed header, or --ignore to do without."
             )
+        for position in (position for position, count in Counter(positions).items() if count > 1):
+            both = " and ".join(repr(name) for name, place in zip(own, positions, strict=True) if place == position)
+            raise UnsmudgeError(f"The model's columns {both} can't both be {header[position]!r}. Check --rename.")
         return cls(header, len(names), positions, [at for at, place in enumerate(positions) if place in left_out])
 
     @property

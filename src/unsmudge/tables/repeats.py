@@ -18,6 +18,8 @@ MOST_HASHED = 10_000_000
 TRIED_CELLS = 400_000
 HABIT = 0.02
 """Without a column that names them, a table in which more rows repeat is one in which they may."""
+NAMED_HABIT = 0.25
+"""With one, more may repeat, as when a batch is loaded twice. Beyond this, that column names groups, not rows."""
 COINCIDENCE = 0.002
 """Where a larger share of rows differ from another in just one cell, some will differ in none."""
 
@@ -87,9 +89,9 @@ def repeats_are_errors(rows: Rows) -> bool:
     some = slice(max(TRIED_CELLS // len(rows.text), 2_000))
     hashes = np.column_stack([text[some].hash(at).to_numpy() for at, text in enumerate(rows.text)])
     whole, first = np.unique(hashes.sum(1), return_index=True)
-    for at, column in enumerate(rows.columns):
-        if column.kind in ("identifier", "code") and len(np.unique(hashes[first, at])) >= (1 - HABIT) * len(first):
-            return len(first) > 1
+    naming = [at for at, column in enumerate(rows.columns) if column.kind in ("identifier", "code")]
+    if any(len(np.unique(hashes[first, at])) >= (1 - HABIT) * len(first) for at in naming):
+        return len(first) >= (1 - NAMED_HABIT) * len(hashes)
     if len(first) < (1 - HABIT) * len(hashes) or len(rows.text) == 1:
         return False
     return all(len(np.unique(whole - own)) >= (1 - COINCIDENCE) * len(first) for own in hashes[first].T)

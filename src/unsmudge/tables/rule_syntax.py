@@ -112,7 +112,10 @@ class _Reader(NamedTuple):
             if not _is_value(bound) or (self._is_column(bound) and not re.fullmatch(r"[-+\d.,/: ]+", bound))
         ]
         values = [(sign, _unquoted(bound)) for sign, bound in bounds if (sign, bound) not in columns]
-        compared = [("comparison", [position, self.column_at(bound)], sign) for sign, bound in columns]
+        try:
+            compared = [("comparison", [position, self.column_at(bound)], sign) for sign, bound in columns]
+        except UnsmudgeError as error:
+            raise UnsmudgeError(f"A bound that is not a value must be a column. {error}") from None
         return [*compared, *[("range", [position], values)] * bool(values)]
 
     def _equation(self, rule: str, result: str, right: str) -> tuple[Any, ...]:
