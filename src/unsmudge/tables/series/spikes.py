@@ -26,8 +26,10 @@ OUTSIDE = 0.15
 """The share of wrong readings that are no value of their column."""
 LEAP = 4.0
 """In a series' usual steps."""
-RETURNING = 20.0
+RETURNING = 40.0
 """Leaps come in bursts: the step after one is a leap this many times as often as any other."""
+MOST_WRONG = 0.01
+"""Beyond this share, more likely the column is wild than its readings wrong. Plain spikes need no higher prior."""
 BINS = 24
 FLOOR = 0.02
 """A column's lowest or highest value is its floor or ceiling if it holds this share: calm, dry, saturated."""
@@ -122,11 +124,11 @@ def _log_odds(one: _Readings, estimate: np.ndarray, scale: np.ndarray) -> np.nda
     onward = [2 * near - one.timeline.shifted(one.mended, lag) for near, lag in ((before, -2), (after, 2))]
     least, most = np.fmin.reduce([before, after, *onward]), np.fmax.reduce([before, after, *onward])
     span, beyond = most - least, np.abs(values - values.clip(least, most))
-    if low >= 0 and 0.95 * FULL_CIRCLE <= high <= FULL_CIRCLE:
+    if is_bearing := low >= 0 and 0.95 * FULL_CIRCLE <= high <= FULL_CIRCLE:
         # For a bearing, 350 is next to 10.
         beyond = np.min([beyond, *(FULL_CIRCLE - np.abs(values - side) for side in (before, after))], 0).clip(0)
     usual = np.nan_to_num(one.timeline.around(np.abs(np.nan_to_num(one.mended - before)), 2, 20))
-    edge = np.maximum(scale / 2, usual / 2 * (np.abs(after - before) > LEAP * usual))
+    edge = np.maximum(scale / 2, usual / 2 * (is_bearing | (np.abs(after - before) > LEAP * usual)))
     level = _student(beyond, edge, 4) / (1 + span * _student(0, edge, 4))
     inside, outside = _anywhere(one, estimate)
     wrong = (1 - OUTSIDE) * inside + OUTSIDE * outside
@@ -140,7 +142,7 @@ def _log_odds(one: _Readings, estimate: np.ndarray, scale: np.ndarray) -> np.nda
     some = slice(None, None, len(values) // (FITTED // 4) + 1)
     fits = [(*_mixed(right(*shape, some), wrong[some]), shape) for shape in product(TAILS, WIDTHS)]
     density = right(*max(fits)[2], slice(None))
-    return logit(_mixed(density, wrong)[1]) + np.log(wrong) - np.log(density)
+    return logit(min(_mixed(density, wrong)[1], MOST_WRONG)) + np.log(wrong) - np.log(density)
 
 
 def _student(miss: np.ndarray | float, size: np.ndarray, tail: float) -> np.ndarray:
