@@ -36,6 +36,8 @@ class Session:
         self.revision = 0
         """It rises with every change to what a page may show."""
         self.learned: Learned | None = None
+        self.recipe: Recipe = Recipe()
+        self._recipe_text: str = ""
         self.run = open_run(folder)
         self.table = TableText(self.run.data, folder) if isinstance(self.run.data, Source) else None
         self._load()
