@@ -1,6 +1,7 @@
 """Learns a `TableCleaner` from a table."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from unsmudge.tables.checked import Said
 from unsmudge.tables.cleaner import SOURCES, TableCleaner
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.limits import Limits
+from unsmudge.tables.evidence.network import Network
 from unsmudge.tables.hearing import Hearing
 from unsmudge.tables.judge.adaptation import ANCHOR_ROWS
 from unsmudge.tables.judge.learned import LearnedJudge
@@ -138,13 +140,18 @@ def _as_rows(vocabularies: list[Vocabulary], text: pl.DataFrame) -> Rows:
 
 
 def _learn(lesson: Lesson, sources: Sequence[type[Evidence]]) -> tuple[list[Evidence], Rows]:
-    """Each source learns from the rows as those before it have settled them."""
+    """Each source that settles the rows learns from them as those before it have left them, and then the rest do."""
     evidence, hearing = [], Hearing(lesson.rows, [Limits(lesson.rules.limits)])
-    for source in sources:
+    for source in (source for source in sources if source.settles):
         if fitted := source.fit(replace(lesson, rows=hearing.rows)):
             evidence.append(fitted)
-            hearing = hearing.after([fitted] if fitted.settles else [])
-    return evidence, hearing.rows
+            hearing = hearing.after([fitted])
+    lesson, rest = replace(lesson, rows=hearing.rows), [source for source in sources if not source.settles]
+    # The network mostly waits for JAX, so the others learn meanwhile. One thread keeps their random numbers in order.
+    with ThreadPoolExecutor(1) as aside:
+        others = {source: aside.submit(source.fit, lesson) for source in rest if source is not Network}
+        learned = [others[source].result() if source in others else source.fit(lesson) for source in rest]
+    return [*evidence, *filter(None, learned)], hearing.rows
 
 
 def _tune(evidence: list[Evidence], trial: Rows) -> tuple[list[Evidence], Weighing]:

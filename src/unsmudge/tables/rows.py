@@ -9,6 +9,7 @@ import polars as pl
 
 from unsmudge.columns.base import Column
 from unsmudge.columns.quantity import Quantity
+from unsmudge.tables.codes import places_among
 from unsmudge.tables.vocabulary import Vocabulary
 
 
@@ -41,8 +42,7 @@ class Rows:
         if position not in self._distinct:
             texts = self.text[position].unique(maintain_order=True)
             texts = texts.filter(~self.columns[position].is_missing(texts))
-            places = self.text[position].cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Int64)
-            self._distinct[position] = texts, places.fill_null(-1).to_numpy()
+            self._distinct[position] = texts, places_among(self.text[position], texts)
         return self._distinct[position]
 
     def keys(self, position: int) -> pl.Series:
