@@ -42,7 +42,7 @@ def write_again(run: Run, folder: Path) -> Run:
 
 def open_run(folder: Path, data: Any = None) -> Run:
     """The run in `folder` without its decisions. Its input is refused unless it is as it was."""
-    origin, fingerprint, found, exhibits = read_record(folder)[0]
+    origin, fingerprint, found, exhibits, *_ = read_record(folder)
     found, is_table = found.under([], fingerprint), found.own_summary["data"] == "table"
     if data is None:
         data = _recorded_input(folder, origin)

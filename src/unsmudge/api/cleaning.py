@@ -17,10 +17,10 @@ from unsmudge.api.arguments import PathLike
 from unsmudge.api.carrying import Keys, rejected_repairs
 from unsmudge.api.gate import Gate, gate_of
 from unsmudge.api.instructions import FITTING, Instructions
-from unsmudge.decisions import Decision, labels_of
+from unsmudge.decisions import labels_of, with_reviews
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images.sets import holds_images, open_images
-from unsmudge.files.labels import Labels, Trusted, read_labels, read_trusted
+from unsmudge.files.labels import Trusted, read_labels, read_trusted
 from unsmudge.files.model_file import write_model
 from unsmudge.files.output import check_output
 from unsmudge.files.safe_csv import write_safe_csv
@@ -305,7 +305,7 @@ def clean(
     told = _with_rejected_repairs(told, source)
     options, keywords = TableOptions.of(told.recipe), told.keywords(data)
     if cleaner is None:
-        said = Said(_with_reviews(labels, decisions), corrections, decisions)
+        said = Said(*with_reviews(labels, corrections, decisions), decisions)
         configured = registry.resolve(keywords["model"], "tables", keywords["settings"])
         plan = preparing.with_a_new_model(source, options, configured, said, keywords["seed"])
     else:
@@ -359,12 +359,6 @@ def _with_rejected_repairs(told: Instructions, source: Source) -> Instructions:
     return told
 
 
-def _with_reviews(trusted: Labels, decisions: Sequence[Decision]) -> Labels:
-    """`trusted` with the labels from reviews, if together they are of both kinds."""
-    labels = trusted | labels_of(decisions)
-    return dict(sorted(labels.items())) if len(set(labels.values())) == 2 else trusted
-
-
 def _clean_images(
     data: Any, repair: Repair, folder: Path | None, cleaner: Cleaner | None, told: Instructions
 ) -> Result:
@@ -375,7 +369,7 @@ def _clean_images(
     if folder is not None:
         check_output(folder, (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
     labels = read_labels(keywords["trusted"], source.count, source.names)
-    trusted = in_words(_with_reviews(labels, stored_decisions(folder, source))) or None
+    trusted = in_words(labels_of(stored_decisions(folder, source), given=labels)) or None
     fit = {name: keywords[name] for name in ("model", "settings", "seed")}
     fitted = fitted or images.fit(source, trusted=trusted, **fit)
     outcome = fitted.clean(source, repair)

@@ -1,5 +1,6 @@
 """`unsmudge review`"""
 
+import gc
 import threading
 from contextlib import suppress
 from typing import Annotated
@@ -15,7 +16,7 @@ def command(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     data: MovedInput = None,
 ) -> None:
-    """Accept, reject and edit findings, and label rows or images, in the browser."""
+    """Look through the data in the browser: decide on findings, edit any cell, label and refit."""
     import webbrowser
 
     from unsmudge.cli.terminal import progress_bar, say
@@ -31,6 +32,7 @@ def command(
         print("Every decision is saved as you make it. Press Ctrl+C to stop.", flush=True)
         if browser:
             threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        gc.freeze()  # or a collection walks all that was imported, in the middle of a step
         with suppress(KeyboardInterrupt):
             server.run()
     if session.unwritten:
