@@ -182,7 +182,7 @@ def test_a_rejected_repair_is_not_made_in_later_files(by_text, saved, tmp_path, 
 @pytest.mark.parametrize("using", [False, True])
 def test_decisions_follow_their_rows_by_key_unless_the_cell_has_changed(by_text, saved, tmp_path, using):
     frame, out = changed(spending(1), amount={3: "9000.00", 4: "8000.00", 5: "7000.00"}), tmp_path / "out"
-    by_text(saved(frame), output=out, key="id")
+    by_text(saved(frame), output=out, key="id", rules="amount < 1000")
     decide(out, 3, True, "490.25")
     decide(out, 4, True, "480.25")
     decide(out, 5, False)
