@@ -175,3 +175,14 @@ def test_the_order_of_the_columns_decides_nothing(orders, repair):
     shuffled = dirty.select(np.random.default_rng(0).permutation(dirty.columns).tolist())
     one, other = (unsmudge.clean(table, repair=repair).cleaned for table in (dirty, shuffled))
     assert differ(dirty, one).any() and one.equals(other.select(dirty.columns))
+
+
+def test_small_words_and_barely_listed_ones_are_respelt_only_in_a_carelessly_typed_table(by_text):
+    usual = ["Swimming pool", "Percent of children", "Survey 1988-1994", "Phase II", "Building A", "Unit 12"] * 50
+    slips = {"Simming pool": usual[0], "Percent ozf children": usual[1], "Survey 19q88-1994": usual[2]}
+    true = ["Phase III", "Building B", "Unit 12A"]
+    towns = ["Birmingham", "Manchester", "Liverpool", "Sheffield"] * 76 + ["Liverpool"] * 2
+    careful = {"topic": [*usual, *slips, *true], "town": towns}
+    assert by_text(careful).cleaned["topic"].to_list() == careful["topic"]
+    typed = [town[: 2 + row // 4] + "x" + town[3 + row // 4 :] if row < 20 else town for row, town in enumerate(towns)]
+    assert by_text(careful | {"town": typed}).cleaned["topic"][300:].to_list() == [*slips.values(), *true]

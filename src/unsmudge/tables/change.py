@@ -26,6 +26,8 @@ Kind = Literal["tidy", "move", "respell", "replace", "number", "fill", "blank"]
 Spelling = Literal["plain", "word", "name", "code"]
 LEAST_WORD = 4
 """Nearly any shorter run of letters is an abbreviation somewhere."""
+BARELY_A_WORD = 2.0
+"""On the Zipf scale. A rarer word is no word beside one that is commoner by as much."""
 _MEANINGFUL = re.compile(r"[^\w\s.,;:'’\"`()\-–]|(?<![^\W_])[-–](?=\d)|[-–]\s*$")
 _HUMP, _ACRONYM = r"[a-z][A-Z][a-z]", r"\b[A-Z]{2,}\b"
 _ESCAPE = r"&#?\w+;"
@@ -38,8 +40,8 @@ class Change(NamedTuple):
     """For a tidying: why it is not one to make unasked."""
     spelling: Spelling | None = None
     """For a respelling, how well the old text could stand on its own. It is "plain" if a slip made a known word into
-    none, a "word" if a name might differ from that word in this way, a "name" if no list has either text, and a "code"
-    if it could be that or an abbreviation."""
+    none, a "word" if a name might differ from that word in this way, a "name" if the lists can't tell, and a "code" if
+    it could be that or an abbreviation."""
 
     @property
     def is_self_evident(self) -> bool:
@@ -173,15 +175,31 @@ def _respelling(old: str, new: str) -> Change:
     near = compare(old.casefold(), new.casefold())
     if not (near and wrong and right) or flaws_of(new) - flaws_of(old):
         return Change("replace")
-    known = frequencies(pl.Series([*wrong, *right])) > 0
-    if any(is_known and len(word) >= LEAST_WORD for word, is_known in zip(wrong, known, strict=False)):
+    own, theirs = np.split(frequencies(pl.Series([*wrong, *right])), [len(wrong)])
+    # The longest lists also hold slips that many have made.
+    is_word = (own > 0) & ((own >= BARELY_A_WORD) | (own > theirs.max() - BARELY_A_WORD))
+    if any(known and len(word) >= LEAST_WORD for word, known in zip(wrong, is_word, strict=True)):
         return Change("replace")
-    if any(len(word) < LEAST_WORD or not word.isalpha() for word in wrong) or re.search(r"\w[@_]\w|://|\w\.\w\w", old):
+    if re.search(r"\w[@_]\w|://|\w\.\w\w", old):
         return Change("respell", spelling="code")
+    if any(len(word) < LEAST_WORD or not word.isalpha() for word in wrong):
+        return Change("respell", spelling="name" if _is_in_a_phrase(wrong[0], right[0], new, own, theirs) else "code")
+    if own.any():
+        return Change("respell", spelling="name")
     # Names differ from each other in their endings and their vowels; slips fall anywhere.
     (was, now), *more = edits_between(wrong[0], right[0])
     as_names_do = not more and (
         {was, now} <= _VOWELS or wrong[0].startswith(right[0][:-1]) or not (was + now).isascii()
     )
-    is_plain = near.slips == 1 and near.word > LEAST_WORD and known[len(wrong) :].all() and not as_names_do
-    return Change("respell", spelling="plain" if is_plain else "word" if known[len(wrong) :].all() else "name")
+    is_plain = near.slips == 1 and near.word > LEAST_WORD and theirs.all() and not as_names_do
+    return Change("respell", spelling="plain" if is_plain else "word" if theirs.all() else "name")
+
+
+def _is_in_a_phrase(wrong: str, right: str, phrase: str, own: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether a slip hit one of the small words of a phrase, such as "of", or put a letter inside a year of one."""
+    if len(own) > 1 or len(theirs) > 1 or len(words_in(phrase)) < 2 or len(phrase) < 2 * LEAST_WORD:
+        return False
+    if re.fullmatch(r"(19|20)\d\d", right):
+        return bool(re.fullmatch(r"\d+[a-z]\d+", wrong))
+    is_small_word = len(right) > 1 and bool(re.search(rf"\b({right}|{right.title()})\b", phrase)) and theirs[0] > 5.5
+    return is_small_word and len(wrong) > 1 and wrong.isalpha() and own[0] < theirs[0] - BARELY_A_WORD

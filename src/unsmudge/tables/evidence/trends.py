@@ -78,18 +78,24 @@ class Trends(Evidence):
     @classmethod
     def fit(cls, lesson: Lesson) -> Self | None:
         rows = lesson.measured_rows
-        followers = [
-            at for at, column in enumerate(rows.columns) if isinstance(column, Quantity) and column.size is not None
-        ]
+        numbers = {at: column for at, column in enumerate(rows.columns) if isinstance(column, Quantity)}
+        followers = [at for at, column in numbers.items() if column.size is not None]
+        steps = [numbers[at].step for at in followers]
         if not (lesson.assisted and followers):
             return None
         guides = range(0, len(rows.text), -(-len(rows.text) // MOST_GUIDES))
         edges = {guide: _edges(rows, guide) for guide in guides}
         bands = {guide: _bands(rows, guide, starts) for guide, starts in edges.items()}
-        strengths, trends = _strengths(bands, np.column_stack([rows.values(at) for at in followers])), []
-        for follower, each_guide in zip(followers, strengths.T, strict=True):
+        values, trends = [rows.values(at) for at in followers], []
+        # The root keeps wrong numbers from hiding how near the right ones are.
+        strengths = _strengths(bands, np.column_stack(list(map(_ranks, values))), 0.5)
+        # A rare currency moves few ranks, but moves its amounts far.
+        if names := {guide: bands[guide] for guide in guides if rows.columns[guide].kind == "category"}:
+            sizes = np.column_stack([_axis(own, step) for own, step in zip(values, steps, strict=True)])
+            named = np.isin(guides, list(names))
+            strengths[named] = np.maximum(strengths[named], _strengths(names, sizes, 1) - LEAST_STRENGTH)
+        for follower, step, each_guide in zip(followers, steps, strengths.T, strict=True):
             best = [at for at in np.argsort(-each_guide, kind="stable") if guides[at] != follower][:GUIDES]
-            step = rows.columns[follower].step  # type: ignore[attr-defined]
             trends += [
                 Trend.of(guides[at], follower, float(each_guide[at]), bands[guides[at]], rows.values(follower), step)
                 for at in best
@@ -205,18 +211,20 @@ def _bands(rows: Rows, position: int, edges: Any) -> np.ndarray:
     return np.append(pl.Series(edges, dtype=pl.String).search_sorted(texts, "right").to_numpy().astype(int), -1)[where]
 
 
-def _strengths(bands: dict[int, np.ndarray], values: np.ndarray) -> np.ndarray:
-    """(guides, followers)"""
-    rows = np.random.default_rng(0).permutation(len(values))[:SEARCH_ROWS]
-    ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in values[rows].T]).astype(np.float32)
-    ranks[np.isnan(values[rows])] = np.nan
+def _strengths(bands: dict[int, np.ndarray], places: np.ndarray, power: float) -> np.ndarray:
+    """(guides, followers): how much nearer the `places` of two rows are when they share a band."""
+    rows = np.random.default_rng(0).permutation(len(places))[:SEARCH_ROWS]
+    places = places[rows].astype(np.float32)
 
     def distance(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # The root keeps wrong numbers from hiding how near the right ones are.
-        gaps = np.sqrt(np.abs(ranks[one] - ranks[other]))
+        gaps = np.abs(places[one] - places[other]) ** power
         compared = (~np.isnan(gaps)).sum(0)
         return np.nansum(gaps, 0) / np.maximum(compared, 1), compared
 
-    by_chance = distance(np.arange(1, len(rows)), np.arange(len(rows) - 1))[0] + 1e-9
+    by_chance = distance(np.arange(1, len(rows)), np.arange(len(rows) - 1))[0]
     found = (distance(*next_in_group(band[rows])) for band in bands.values())
-    return np.array([(1 - near / by_chance) * compared / (compared + 10) * (by_chance > 1) for near, compared in found])
+    return np.array([(by_chance - near) / (by_chance + 1e-9) * compared / (compared + 10) for near, compared in found])
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), np.nan, np.searchsorted(np.sort(values), values))

@@ -14,6 +14,8 @@ from unsmudge.tables.judge.measurements import Suspects
 from unsmudge.tables.judge.weights import JudgeWeights, forward, shipped
 
 FEW, FEW_SHARE = 6, 0.01
+MOST_ADDED = 2.0
+"""To the log odds, by context. It was learned from far fewer tables than there are cells, so it only tips the scale."""
 LEAST_COLUMNS = 5
 WIDESPREAD = (15, 30)
 """The errors in three columns of four at which the judge starts to defer to the network, and does so fully."""
@@ -75,7 +77,7 @@ def in_context(look: Look, counts: np.ndarray, rows: int) -> np.ndarray:
 def second_look(weights: JudgeWeights, first: Look, counts: np.ndarray, rows: int) -> Look:
     blocks = np.array_split(in_context(first, counts, rows), len(first.rows) // 50_000 + 1)
     added = np.concatenate([forward(weights.in_context, inputs)[1] for inputs in blocks])
-    return first._replace(log_odds=first.log_odds + added)
+    return first._replace(log_odds=first.log_odds + MOST_ADDED * np.tanh(added / MOST_ADDED))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from unsmudge.tables.rows import Rows
 
 LEAST_DOUBT = 0.004
 """A cell with less, against which nothing else speaks, is not worth the judge's time."""
+CUSTOM = 24
+_OF_A_FORM = ("moment", "cells", "longer than usual", "same length", "same outline")
 _CAUSES = {
     "text: typo": ["typo"],
     "text: variant": ["case", "spacing", "spelling"],
@@ -32,6 +34,22 @@ class Suspects(NamedTuple):
     rows: np.ndarray
     measured: dict[str, Any]
     """By `source: name`, one value for each cell or one for all. What is not listed counts as 0."""
+
+    @property
+    def customary(self) -> np.ndarray:
+        """Which break their column's format in a way that many of its other values do, as litres among millilitres."""
+        names = ["text: format", "text: unreadable", *(f"values: {name}" for name in _OF_A_FORM)]
+        misformed, unreadable, is_moment, cells, longer, same_length, same_outline = self.matrix(names).T
+        # Long codes among numbers have no one outline, but they have one length.
+        alike = np.exp(np.maximum(same_outline, np.where(np.abs(longer) > 3, same_length, -np.inf)) + cells)
+        return (misformed + unreadable > 0) & (is_moment == 0) & (alike > CUSTOM)
+
+    @property
+    def cut_off(self) -> np.ndarray:
+        """Which the network doubts, and a gap as wide as all the rest parts from a column that has no long tail."""
+        names = ["values: tail", "values: widest gap", "values: commonest number", "network: chance"]
+        tail, gap, spike, doubt = self.matrix(names).T
+        return (tail < 1.5) & (gap > np.log(4)) & (doubt > 0.9) & (spike < 0.3)
 
     def matrix(self, names: list[str]) -> np.ndarray:
         matrix = np.zeros((len(names), len(self.rows)), np.float32)

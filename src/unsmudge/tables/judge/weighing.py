@@ -19,13 +19,13 @@ from unsmudge.tables.judge.measurements import LEAST_DOUBT, Suspects, suspects_i
 from unsmudge.tables.rows import Rows
 
 EXCUSED = 0.4
-"""What is left of the doubt about a rare value that its row bears out."""
+"""What is left of the doubt about a rare value that its row bears out, or a form that its column often uses."""
 VOUCHED = 0.05
 """A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
 PLAIN = 0.95
 LONE, STRONG = 0.6, 60
-"""The least probability of a cell that is one of few in its column with a claim against it. A claim that rests on
-other cells, or on likeness, needs the `STRONG` odds."""
+"""The least probability of a cell that is cut off from its column, or is one of few there with a claim against it.
+A claim that rests on other cells, or on likeness, needs the `STRONG` odds."""
 _KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
     ["rule", NEW_VALUE]
 )
@@ -81,14 +81,22 @@ class Weighing:
         """The chance that each cell is wrong, and that it is wrong and its suggestion right."""
         prior, deference = self.prior, judge.deference * ~np.isnan(self.claims.doubt_in(self.rows.shape)[0])
         deference[judge.corrected] = 0
-        look = judge.look(self.suspects(judge.corrected, np.flatnonzero(deference == 1).tolist()))
+        # Real tables hold lone faults too, so the judge has learned to pass them. Their owners want to know.
+        lone = self.claimed(STRONG) & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
+        customary = np.zeros(prior.shape, bool)
+
+        def noting() -> Iterator[Suspects]:
+            for some in self.suspects(judge.corrected, np.flatnonzero(deference == 1).tolist()):
+                lone[some.rows, some.position] |= some.cut_off
+                customary[some.rows, some.position] = some.customary & (some.position not in judge.corrected)
+                yield some
+
+        look = judge.look(noting())
         probability, right = prior.clip(max=LEAST_DOUBT) / 4, np.zeros(prior.shape)
         probability[look.rows, look.positions] = expit(look.log_odds[:, 0])
         right[look.rows, look.positions] = expit(look.log_odds).prod(1)
-        probability += deference * (prior - probability)
-        # Real tables hold lone faults too, so the judge has learned to pass them. Their owners want to know.
-        lone = self.claimed(STRONG) & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
-        probability = np.maximum(probability, LONE * lone)
+        probability[customary] *= EXCUSED
+        probability = np.maximum(probability + deference * (prior - probability), LONE * lone)
         for position, valid in self.claims.valid.items():
             probability[valid, position] = 0
         return np.maximum(probability, self.beyond_dispute), right

@@ -42,13 +42,15 @@ class Wording:
         """For the texts with a word that may be a slip: their place as `owner`, the `suggestion`, and `why`."""
         suspects = self._suspects(texts, seen).drop_nulls("meant").filter(pl.col("word suspicion") > 0)
         pairs = list(suspects.select("owner", "word", "meant").iter_rows())
-        return suspects.select(
+        respelt = suspects.select(
             "owner",
             suggestion=pl.Series(
                 [_replaced(texts[owner], word, meant) for owner, word, meant in pairs], dtype=pl.String
             ),
             why=pl.format('"{}" is one letter off from the commoner word "{}"', "word", "meant"),
         )
+        # Letters among the digits of a code are no word.
+        return respelt.filter(respelt["suggestion"] != texts.gather(respelt["owner"]))
 
     def _suspects(self, texts: pl.Series, seen: np.ndarray) -> pl.DataFrame:
         found = _words_of(texts)
@@ -152,4 +154,4 @@ def _replaced(text: str, word: str, meant: str) -> str:
         capitals = sum(map(str.isupper, found[0]))
         return meant.upper() if 2 * capitals > len(word) else meant.capitalize() if found[0][0].isupper() else meant
 
-    return re.sub(rf"(?i)(?<![^\W\d_]){re.escape(word)}(?![^\W\d_])", in_its_case, text)
+    return re.sub(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", in_its_case, text)
