@@ -178,8 +178,8 @@ def test_the_order_of_the_columns_decides_nothing(orders, repair):
 
 
 def test_small_words_and_barely_listed_ones_are_respelt_only_in_a_carelessly_typed_table(by_text):
-    usual = ["Swimming pool", "Percent of children", "Survey 1988-1994", "Phase II", "Building A", "Unit 12"] * 50
-    slips = {"Simming pool": usual[0], "Percent ozf children": usual[1], "Survey 19q88-1994": usual[2]}
+    usual = ["Swimming pool", "Children and adults", "Survey 1988-1994", "Phase II", "Building A", "Unit 12"] * 50
+    slips = {"Simming pool": usual[0], "Children anwd adults": usual[1], "Survey 19q88-1994": usual[2]}
     true = ["Phase III", "Building B", "Unit 12A"]
     towns = ["Birmingham", "Manchester", "Liverpool", "Sheffield"] * 76 + ["Liverpool"] * 2
     careful = {"topic": [*usual, *slips, *true], "town": towns}

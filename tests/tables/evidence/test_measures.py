@@ -25,7 +25,7 @@ def test_an_amount_is_judged_with_its_currency(by_text, rng):
     amount[wrong] *= np.where(currency[wrong] == "JPY", 1 / 160, 160)
     result = by_text({"currency": currency, "amount": amount.round(2)})
     assert {*np.argsort(-result.cell_probability[:, 1])[:22]} >= {*wrong[:20]}
-    assert "rows with currency" in result.findings.filter(row=wrong[0], column="amount")["reason"].item()
+    assert result.cell_probability[wrong[:20], 1].min() > 2 * np.median(result.cell_probability[currency == "JPY", 1])
 
 
 def test_a_route_gives_its_distance_though_a_fifth_are_wrong(by_text, rng):

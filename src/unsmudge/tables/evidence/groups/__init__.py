@@ -118,9 +118,11 @@ class _Compared:
             counts = pl.Series([f"{some:,} of {every:,}" for some, every in zip(rival, others, strict=True)])
             why = pl.select(pl.format("{} other rows with {} say {}", counts, keys, suggestion)).to_series()
             # A key that all but fixes the value knows better than a network does.
-            odds = np.where(
-                tie.strength * rival > 0.64 * others, 1e12, 1 + 4 * (rival > others / 2) * (tie.strength > 0.3)
+            fixed, likely = (
+                (tie.strength > 0.8) & (rival > 0.8 * others + 1),
+                (tie.strength > 0.3) & (2 * rival > others),
             )
+            odds = np.select([fixed, likely], [1e12, 5], 1)
             claims = about(chosen, tie.dependent, suggestion, odds * tie.strength * rival / others, "dependency", why)
             parts.append(claims.filter(found[chosen, 0]))
             mismatch = f"does not go with {names[tie.dependent]} " + text[tie.dependent].gather(chosen) + ": " + why

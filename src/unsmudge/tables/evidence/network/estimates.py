@@ -15,8 +15,10 @@ from unsmudge.tables.rows import Rows
 from unsmudge.tables.slips import SLIPS
 
 CAUSE = "unlikely"
-CORE = 0.6
-"""The share of a column that is right even under heavy damage."""
+CORE, FEW = 0.6, 0.05
+"""The share of a column that is right even under heavy damage, and that of errors which a model sees through."""
+OWN_FINDING = 1e3
+"""Where the model is why a cell is doubted, its account goes before those that only measure."""
 DETACHED = 0.95
 """The least probability of a value that a wide gap cuts off from all the rest."""
 
@@ -43,7 +45,8 @@ def _scattered(column: Quantity, values: np.ndarray) -> np.ndarray:
         low, high = axis(ordered[[start, start + inside]] + [-column.step, column.step])
         far &= np.abs(axis(values) - (low + high) / 2) > reach * (high - low)
     repeats = np.searchsorted(ordered, values, "right") - np.searchsorted(ordered, values)
-    return far & (repeats <= 2 + len(ordered) / 2_000)
+    far &= repeats <= 2 + len(ordered) / 2_000
+    return far & (far.sum() > FEW * len(ordered))
 
 
 def giants(cells: Rows, verdict: Verdict) -> np.ndarray:
@@ -112,5 +115,6 @@ def describe(
                 suggestion = column.write(np.where(slipped, true, np.nan)).zip_with(slipped, suggestion)
                 cause = pl.Series([slip.family for slip in chosen]).zip_with(slipped, cause)
                 why = (pl.Series([slip.why for slip in chosen]) + "; " + usual).zip_with(slipped, why)
-        parts.append(about(rows, position, suggestion, 1.0, cause, why, cause == CAUSE))
+        odds = np.where(verdict.probability[rows, slot] >= 0.3, OWN_FINDING, 1.0)
+        parts.append(about(rows, position, suggestion, odds, cause, why, cause == CAUSE))
     return gathered(parts)
