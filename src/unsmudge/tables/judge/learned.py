@@ -14,7 +14,7 @@ from unsmudge.tables.judge.measurements import Suspects
 from unsmudge.tables.judge.weights import JudgeWeights, forward, shipped
 
 FEW, FEW_SHARE = 6, 0.01
-MOST_ADDED = 2.0
+MOST_ADDED = 3.0
 """To the log odds, by context. It was learned from far fewer tables than there are cells, so it only tips the scale."""
 LEAST_COLUMNS = 5
 WIDESPREAD = (15, 30)
