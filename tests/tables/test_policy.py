@@ -186,3 +186,9 @@ def test_small_words_and_barely_listed_ones_are_respelt_only_in_a_carelessly_typ
     assert by_text(careful).cleaned["topic"].to_list() == careful["topic"]
     typed = [town[: 2 + row // 4] + "x" + town[3 + row // 4 :] if row < 20 else town for row, town in enumerate(towns)]
     assert by_text(careful | {"town": typed}).cleaned["topic"][300:].to_list() == [*slips.values(), *true]
+
+
+def test_likely_does_not_blank_an_unread_text_that_also_repeats(by_text):
+    lengths = [f"{1_000 + 37 * row}.5" for row in range(200)]
+    table = {"length": [*lengths, *["see the note"] * 3], "site": [f"S{row}" for row in range(203)]}
+    assert by_text(table, repair="likely").cleaned["length"].to_list() == table["length"]

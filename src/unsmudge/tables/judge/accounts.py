@@ -81,7 +81,7 @@ def combine(accounts: pl.DataFrame, estimates: pl.DataFrame, doubts: np.ndarray)
     total, doubt = pl.col("total").fill_null(0), pl.lit(pl.Series(doubts[both["row"], both["position"]]))
     told = pl.col("own_why").is_null() | (total >= 1) | ((total >= 0.5) & (total >= doubt))
     named = pl.col("suggestion").is_not_null() & ((total >= 0.5) | pl.col("estimate").is_null())
-    exact = pl.col("suggestion").is_null() & ~pl.col("rough")
+    exact = pl.col("suggestion").is_null() & pl.col("estimate").is_not_null() & ~pl.col("rough")
     return both.select(
         *CELL,
         probability=doubt,
@@ -97,5 +97,5 @@ def combine(accounts: pl.DataFrame, estimates: pl.DataFrame, doubts: np.ndarray)
         ruled=named & pl.col("ruled").fill_null(False),
         moved=named & (pl.col("cause") == MOVED),
         borne_out=named & pl.col("borne_out"),
-        unread=(~named & pl.col("unread") & pl.col("rough").fill_null(True)).fill_null(False),
+        unread=(~named & pl.col("unread") & (pl.col("rough") | pl.col("estimate").is_null())).fill_null(False),
     ).cast(JUDGED)

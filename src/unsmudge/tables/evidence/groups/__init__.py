@@ -108,7 +108,7 @@ class _Compared:
             found = doubt[:, [tie.dependent, *tie.keys]] >= 0.5
             chosen = np.flatnonzero(found.any(1))
             company = tie.company(self._codes, chosen) if len(chosen) else None
-            if company is None or not (clear := (company.against > 0.1) & (company.usual != RARE)).any():
+            if company is None or not (clear := (company.against > 0.1) & (company.rival > 1)).any():
                 continue
             chosen, others, rival = chosen[clear], company.others[clear].astype(int), company.rival[clear]
             suggestion = self._spelt(tie.dependent, company.usual[clear])
