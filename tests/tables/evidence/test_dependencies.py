@@ -131,3 +131,9 @@ def test_a_set_mends_near_misses_and_shields_its_own_values(by_text):
 def test_a_bad_rule_says_what_is_wrong(by_text, rule, says):
     with pytest.raises(UnsmudgeError, match=says):
         by_text(TRUTH, rules=[rule])
+
+
+def test_a_broken_sum_is_reported_though_any_member_could_be_wrong(by_text):
+    net, tax = np.random.default_rng(0).integers([1_000, 100], [9_000, 900], (500, 2)).T
+    result = by_text({"net": net, "tax": tax, "gross": net + tax + 300 * (np.arange(500) == 100)})
+    assert {*result.findings["row"]} == {100} and not result.findings["applied"].any()

@@ -25,7 +25,7 @@ VOUCHED = 0.05
 PLAIN = 0.95
 LONE, STRONG = 0.6, 60
 """The least probability of a cell that is cut off from its column, or is one of few there with a claim against it.
-A claim that rests on other cells, or on likeness, needs the `STRONG` odds."""
+A claim that rests on other rows, or on likeness, needs the `STRONG` odds."""
 _KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
     ["rule", NEW_VALUE]
 )
@@ -118,8 +118,8 @@ class Weighing:
         return np.maximum(self._doubt, self._chances(self._accounts))
 
     def claimed(self, inferred: float) -> np.ndarray:
-        """The cells that claims make likelier wrong than right: by their form, or else at the `inferred` odds."""
-        least = pl.when(pl.col("cause").is_in(["typo", "dependency", "arithmetic", FILLED])).then(inferred).otherwise(1)
+        """The cells that claims make likelier wrong than right. Those that other rows only suggest need more odds."""
+        least = pl.when(pl.col("cause").is_in(["typo", "dependency", FILLED])).then(inferred).otherwise(1)
         return marked(self._accounts.filter(pl.col("total") >= least), self.rows.shape)
 
     @cached_property
