@@ -1,6 +1,6 @@
 """Whole-process times of `unsmudge clean` and of Raha's detection, on each planted table of over 5,000 cells.
 
-It needs `raha`, which gets 20 rows labelled from the truth and runs without its knowledge base.
+It needs `raha` and pandas 2. Raha gets 20 rows labelled from the truth, and runs without its knowledge base.
 """
 
 import argparse
