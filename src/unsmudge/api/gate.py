@@ -16,7 +16,7 @@ CAUSES = (
     *("arithmetic", "typo", "case", "spacing", "spelling", "abbreviation", "garbled", "format", "pattern", "invalid"),
     *("not a number", "not a date", "not a time", "stray text", "ambiguous", "unit", "decimal point", "sign"),
     *("next column", "recurring fault", "correction", "like a correction", MAPPED),
-    *("spike", "stuck", "gap", "repeated time", "label", "repeated"),
+    *("spike", "stuck", "gap", "repeated time", "label", "repeated", "disputed"),
 )
 """Of a table's findings. A gate on a cause that doesn't exist would pass everything."""
 

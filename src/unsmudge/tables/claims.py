@@ -14,6 +14,8 @@ FILLED = "missing"
 RULE = "rule"
 """The cause of a claim that follows from what the user has stated."""
 MOVED = "next column"
+DISPUTED = "disputed"
+"""The cause of a claim that other sources report something else about the same item."""
 NEW_VALUE = "new value"
 """The cause of a claim that says only that fitting never saw the value."""
 

@@ -168,12 +168,13 @@ class TableScan:
         """One column's judged cells, with all that the policy asks about."""
         rows, position, vocabulary = cells["row"].to_numpy(), self.positions[own], self.cleaner.vocabularies[own]
         value = text.gather(rows) + ""  # a copy, which doesn't keep the whole chunk alive
-        cells = cells.with_columns(pl.when(pl.col("suggestion") != value.fill_null("")).then("suggestion"))
         marker, suggestion = pl.lit(self._markers.get(position), pl.String), pl.col("suggestion")
         blanked = (pl.col("cause") != MAPPED) & (self.repair == "blank")
         found = cells.with_columns(
             column=pl.lit(self.names[position]),
             value=value,
+            # A doubtful value can still be the best that is known.
+            suggestion=pl.when(suggestion != value.fill_null("")).then(suggestion),
             text=pl.when(blanked).then(marker).otherwise(suggestion.fill_null(marker).replace("", None)),
             line=pl.lit(None if chunk.lines is None else pl.Series(chunk.lines[rows])).cast(pl.Int64),
             locked=pl.lit(self._locked(chunk, rows, own)),

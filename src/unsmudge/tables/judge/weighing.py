@@ -12,7 +12,7 @@ from scipy.special import expit
 from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models.core.tabular import WORTH_A_LOOK
 from unsmudge.tables.change import change_between
-from unsmudge.tables.claims import CELL, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked
+from unsmudge.tables.claims import CELL, DISPUTED, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked
 from unsmudge.tables.judge.accounts import best_accounts, combine, in_context
 from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.measurements import LEAST_DOUBT, Suspects, suspects_in
@@ -27,9 +27,9 @@ LONE, STRONG = 0.6, 60
 """The least probability of a cell that is cut off from its column, or is one of few there with a claim against it.
 A claim that rests on other rows, or on likeness, needs the `STRONG` odds."""
 _KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
-    ["rule", NEW_VALUE]
+    ["rule", NEW_VALUE, DISPUTED]
 )
-"""Claims that rest on what the user said, or on a checked fact. No table that the judge learned from had those."""
+"""Claims that rest on what the user said, on a checked fact or on a vote, and so need no judge."""
 
 
 class Judgement(NamedTuple):

@@ -14,9 +14,10 @@ import polars as pl
 
 from unsmudge.columns.quantity import Quantity
 from unsmudge.schema import PAIRS, Schema, each
-from unsmudge.tables.claims import Claims, Measured, about, gathered
+from unsmudge.tables.claims import DISPUTED, Claims, Measured, about, gathered
 from unsmudge.tables.codes import places_among
 from unsmudge.tables.evidence.base import Evidence, Lesson
+from unsmudge.tables.evidence.groups.reports import contested_ties
 from unsmudge.tables.evidence.groups.search import DEPENDENTS, KEYS, find_ties
 from unsmudge.tables.evidence.groups.tie import MISSING, RARE, TIE, Company, Tie
 from unsmudge.tables.rows import Rows
@@ -33,6 +34,8 @@ class Groups(Evidence):
     """The most telling first."""
     reach: dict[int, float]
     """For each column, how much it says about all the others."""
+    contested: list[Tie]
+    """From an item to each fact that several sources report about it."""
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Self | None:
@@ -42,13 +45,19 @@ class Groups(Evidence):
             repeats = np.bincount(where + 1, minlength=len(texts) + 1)[1:] > 1
             if len(texts) > 1 and repeats.any():
                 values[position] = texts.filter(repeats).sort().to_list()
-        ties, reach = find_ties(_codes(rows, values)) if len(values) > 1 else ([], {})
+        codes = _codes(rows, values)
+        ties, reach = find_ties(codes) if len(values) > 1 else ([], {})
+        # Rows that differ by date or by amount record change, and no disagreement.
+        names = [at for at, column in enumerate(rows.columns) if not isinstance(column, Quantity)]
+        stated = {dependent for _, dependent in lesson.rules.dependencies}
+        contested = [tie for tie in contested_ties(ties, codes, names, len(rows.text)) if tie.dependent not in stated]
         tied = sorted({position for tie in ties for position in (*tie.keys, tie.dependent)})
-        return cls({position: values[position] for position in tied}, ties, reach) if ties else None
+        return cls({position: values[position] for position in tied}, ties, reach, contested) if ties else None
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
         compared = _Compared(self, rows)
-        return Claims(measurers={self.name: compared.measured}, estimators=[compared.estimates])
+        disputes = gathered([compared.disputes(tie) for tie in self.contested])
+        return Claims(disputes, measurers={self.name: compared.measured}, estimators=[compared.estimates])
 
     def state(self) -> dict[str, Any]:
         return _SCHEMA.dump(self)
@@ -58,7 +67,7 @@ class Groups(Evidence):
         return _SCHEMA.load(state)
 
 
-_SCHEMA = Schema(Groups, "values ties reach", values=PAIRS, reach=PAIRS, ties=each(TIE))
+_SCHEMA = Schema(Groups, "values ties reach contested", values=PAIRS, reach=PAIRS, ties=each(TIE), contested=each(TIE))
 
 
 @dataclass(frozen=True)
@@ -130,6 +139,20 @@ class _Compared:
                 claims = about(chosen, key, None, 50 * tie.strength * rival / others, "dependency", mismatch)
                 parts.append(claims.filter(found[chosen, slot]))
         return gathered(parts)
+
+    def disputes(self, tie: Tie) -> pl.DataFrame:
+        """The reports that under half of those on their item bear out."""
+        every = tie.company(self._codes, slice(None))
+        rows = np.flatnonzero((2 * (every.own + 1) <= every.others) & (every.others > 1))
+        company, (key,) = Company(*(part[rows] for part in every)), tie.keys
+        outvoted = pl.Series((company.rival > company.own + 1) & (company.usual != RARE))
+        usual, own = self._spelt(tie.dependent, company.usual.clip(1)), self.rows.text[tie.dependent].gather(rows)
+        counts = zip(np.where(outvoted, company.rival, company.own + 1), company.others.astype(int) + 1, strict=True)
+        some = pl.Series([f"{part:,} of the {whole:,} reports on " for part, whole in counts], dtype=pl.String)
+        some += f"{self.rows.columns[key].name} " + self.rows.text[key].gather(rows)
+        why = (some + " say " + usual).zip_with(outvoted, "only " + some + " say this, and no value has a majority")
+        odds = (company.others - company.own) / (company.own + 1)
+        return about(rows, tie.dependent, usual.zip_with(outvoted, own), odds, DISPUTED, why, True)
 
     @cached_property
     def _codes(self) -> dict[int, np.ndarray]:
