@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from unsmudge.models import WOE
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.layers import mlp, new_mlp
-from unsmudge.models.core.training import shuffled_batches, train
+from unsmudge.models.core.training import train
 from unsmudge.models.outliers.shallow_vae import decaying_adam, leaky_relu
 
 SETTINGS = WOE()

@@ -11,8 +11,6 @@ from typer import Argument, Option
 from unsmudge.cli import options
 from unsmudge.errors import UnsmudgeError
 
-LARGE_BYTES = 50_000_000
-
 
 class RepairChoice(StrEnum):
     sure = "sure"
@@ -94,15 +92,8 @@ def command(
     """Find what is wrong in a table or a set of images, and repair what is certain."""
     from unsmudge.api.cleaning import clean
     from unsmudge.cli.terminal import print_summary, progress_bar
-    from unsmudge.files.images.sets import holds_images
-    from unsmudge.files.tables.opening import parquet_parts
-    from unsmudge.models import devices
     from unsmudge.recipe import RecipeFile
 
-    size = sum(part.stat().st_size for part in parquet_parts(Path(data)) or [Path(data)] if part.is_file())
-    # With a saved model or a large table, the time goes on judging rather than on training.
-    if not holds_images(data) and (using or size > LARGE_BYTES):
-        devices.run_threads_side_by_side()
     written = {} if recipe is None else RecipeFile.read(recipe).recipe.keywords
     if recipe and "output" in written:
         output = output or recipe.parent / written["output"]

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 State = dict[str, Any]
 
 
@@ -19,7 +21,11 @@ def _tables_as_evidence(state: State) -> State:
         "text": assisted and {"rates": [lexicon["rates"] for lexicon in lexicons]},
         "faults": state["faults"],
         "limits": state["limits"] and {"limits": state["limits"]},
-        "network": {"model": state["model"], "assisted": assisted, "slip_shares": state["slip_shares"]},
+        "network": {
+            "model": _without_blocks(state["model"]),
+            "assisted": assisted,
+            "slip_shares": state["slip_shares"],
+        },
         "dependencies": state["dependencies"],
         "arithmetic": state["equations"] and {"equations": list(map(_with_formula, state["equations"]))},
     }
@@ -29,6 +35,18 @@ def _tables_as_evidence(state: State) -> State:
         "judge": None,
         "evidence": [[name, learned] for name, learned in evidence.items() if learned],
     }
+
+
+def _without_blocks(model: State | None) -> State | None:
+    """Format 1 keeps the default network's first and last layers in blocks of columns, each padded to its largest."""
+    if model is None or "in0.kernel" not in model.get("weights", ()):
+        return model
+    weights = dict(model["weights"])
+    starts = [at for at in range(len(model["sizes"])) if f"in{at}.kernel" in weights]
+    for old, new in (("in{}.kernel", "input.kernel"), ("out{}.kernel", "output.kernel"), ("out{}.bias", "output.bias")):
+        columns = [column for start in starts for column in weights.pop(old.format(start))]
+        weights[new] = np.concatenate([one[: size or None] for one, size in zip(columns, model["sizes"], strict=True)])
+    return model | {"weights": weights}
 
 
 def _with_formula(equation: State) -> State:

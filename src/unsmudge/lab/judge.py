@@ -15,9 +15,6 @@ from unsmudge.lab.judge_scores import detection, reliability
 from unsmudge.lab.judge_training import STEPS, train_judge
 from unsmudge.tables.judge.weights import SHIPPED
 
-TABLES_A_PROCESS = 20
-"""JAX keeps all that it has compiled, so a process is replaced before that fills the memory."""
-
 
 def examples_in(path: Path, keep: Path | None) -> list[Examples]:
     try:
@@ -44,8 +41,7 @@ def rebuild(
     kept = {
         path: pickle.loads((keep / path.name).read_bytes()) for path in paths if keep and (keep / path.name).exists()
     }
-    # A ProcessPoolExecutor can wait forever once it has replaced a worker.
-    with multiprocessing.get_context("spawn").Pool(processes, maxtasksperchild=TABLES_A_PROCESS) as pool:
+    with multiprocessing.get_context("spawn").Pool(processes) as pool:
         fresh = pool.imap(partial(examples_in, keep=keep), [path for path in paths if path not in kept])
         cases = [case for path in paths for case in (kept[path] if path in kept else next(fresh))]
     taught, held_out = ([case for case in cases if is_held_out(case.name) == held] for held in (False, True))

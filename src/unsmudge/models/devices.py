@@ -53,7 +53,7 @@ def run_threads_side_by_side() -> None:
     """Have each of JAX's calls run in the thread that makes it, so that several chunks can be judged at once.
 
     By default all calls wait in one line, and each is spread over the cores. That suits training, but not many small
-    calls. These are settings of the whole process, made before JAX first runs, so only the command makes them.
+    calls. These are settings of the whole process, so a script must ask for them, before JAX first runs.
     """
     if find_spec("jax_plugins"):  # an accelerator's calls are queued on the device, so these settings are not for it
         return

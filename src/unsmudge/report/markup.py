@@ -1,24 +1,33 @@
 """The template environment that the report and the review page share. It escapes all that it is given."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import jinja2
 from rapidfuzz.distance import Postfix, Prefix
+
+from unsmudge.cache import folder
 
 LONGEST_SHOWN = 80
 _UNSEEN = re.compile(r"^\s+|\s+$|\s{2,}|[^\S ]|[\x00-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):  # a full or vanished cache must not cost a report
+            super().dump_bytecode(bucket)
+
+
 @cache
 def environment(*packages: str) -> Any:
     """Finds templates in the report's folder, and in that of `packages`."""
-    import jinja2
-
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package) for package in ("unsmudge.report", *packages)])
     templates = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
     )
+    templates.bytecode_cache = _CompiledTemplates(str(place)) if (place := folder()) else None
     templates.filters |= {"shown": shown, "clip": clip, "clip_path": clip_path, "count": count, "percent": percent}
     templates.globals["split"] = split
     return templates

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from unsmudge.tables.spelling import flaws_of
 
@@ -30,6 +28,11 @@ def variants_among(counted: pl.DataFrame) -> list[dict[str, Any]]:
         return []
     values = counted.with_row_index().with_columns(words=_words(pl.col("text")))
     links = pl.concat([*_same_keys(values), _extended_names(values), _initials(values)])
+    if (links["index"] == links["other"]).all():
+        return []
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     graph = coo_array((np.ones(len(links)), (links["index"], links["other"])), (len(values),) * 2)
     values = values.with_columns(group=connected_components(graph, directed=False)[1])
     groups = values.filter(pl.len().over("group") > 1).group_by("group", maintain_order=True).agg("text", "count")

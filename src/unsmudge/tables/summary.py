@@ -72,8 +72,8 @@ class Survey:
         return {
             "data": "table",
             "file": self.source.details,
-            "model": registry.entry_of(cleaner.settings, "tables").name,
-            "device": devices.name(),
+            "model": (entry := registry.entry_of(cleaner.settings, "tables")).name,
+            "device": devices.name() if entry.as_published else "cpu",
             "repair": repair,
             "rows": self.rows,
             **totals(findings),

@@ -3,10 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from functools import cache
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+from unsmudge.cache import Arrays, remembered
 
 LANGUAGES = {
     "Latin": "en de es fr it pt nl pl sv da fi cs ro hu tr vi id",
@@ -28,8 +32,8 @@ def words_in(text: str) -> list[str]:
 
 def frequencies(words: pl.Series, first_only: bool = False) -> np.ndarray:
     """Of words in small letters, on the Zipf scale: 3 is once in a million words, and 0 is in no list."""
-    texts = words.fill_null("").to_list()
-    found, hashes, scripts = np.zeros(len(texts)), _hashes(texts), np.array([_script(text[:1]) for text in texts], str)
+    words = words.cast(pl.String).fill_null("")
+    found, hashes, scripts = np.zeros(len(words)), _hashes(words), np.array(_scripts(words), str)
     for script in LANGUAGES.keys() & {*scripts.tolist()}:
         first, *others = LANGUAGES[script].split()
         for languages in ((first,), tuple(others))[: 1 if first_only or not others else 2]:
@@ -40,9 +44,8 @@ def frequencies(words: pl.Series, first_only: bool = False) -> np.ndarray:
 
 def language_of(words: pl.Series) -> str:
     """The one in which these words are commonest."""
-    texts = words.to_list()
-    scripts = Counter(_script(text[:1]) for text in texts)
-    hashes, (first, *others) = _hashes(texts), LANGUAGES[max(LANGUAGES, key=scripts.__getitem__)].split()
+    scripts = Counter(_scripts(words))
+    hashes, (first, *others) = _hashes(words), LANGUAGES[max(LANGUAGES, key=scripts.__getitem__)].split()
     if (_look_up(hashes, (first,)) > 0).mean() > 0.8:
         return first
     worth = {language: _look_up(hashes, (language,)).sum() for language in (first, *others)}
@@ -51,8 +54,19 @@ def language_of(words: pl.Series) -> str:
 
 def common_words(language: str) -> pl.Series:
     """Commonest first."""
-    words = pl.Series([word for band in _bands(language, False) for word in band])
-    return words.filter(words.str.contains(r"^[\pL\pM]{3,16}$"))
+
+    def listed() -> Arrays:
+        words = pl.Series([word for band in _bands(language, False) for word in band])
+        lines = words.filter(words.str.contains(r"^[\pL\pM]{3,16}$")).str.join("\n").item()
+        return {"lines": np.frombuffer(lines.encode(), np.uint8)}
+
+    return pl.Series(remembered(_recipe("common", language), listed)["lines"].tobytes().decode().split("\n"))
+
+
+def _recipe(*parts: str) -> str:
+    """The lists change with the package that holds them and with this code, and the hashes with Polars."""
+    sources = (Path(find_spec("wordfreq").origin), Path(__file__))  # type: ignore[union-attr,arg-type]
+    return " ".join([*parts, pl.__version__, *(str(path.stat().st_mtime_ns) for path in sources)])
 
 
 def _bands(language: str, long: bool) -> list[list[str]]:
@@ -62,31 +76,38 @@ def _bands(language: str, long: bool) -> list[list[str]]:
     return wordfreq.read_cBpack(wordfreq.available_languages("best" if long else "small")[language])
 
 
+def _scripts(words: pl.Series) -> list[str]:
+    return list(map(_script, words.str.head(1).to_list()))
+
+
 @cache
 def _script(letter: str) -> str:
     return unicodedata.name(letter or " ", "").partition(" ")[0].title()
 
 
-def _hashes(words: list[str]) -> np.ndarray:
-    return np.fromiter(map(hash, words), np.int64, len(words))
+def _hashes(words: pl.Series) -> np.ndarray:
+    return words.hash(0).to_numpy()
 
 
 def _look_up(wanted: np.ndarray, languages: tuple[str, ...]) -> np.ndarray:
-    hashes, zipf = _word_list(languages)
+    hashes, zipf = (_word_list(languages)[name] for name in ("hashes", "zipf"))
     at = np.searchsorted(hashes, wanted).clip(max=len(hashes) - 1)
     return np.where(hashes[at] == wanted, zipf[at], 0)
 
 
 @cache
-def _word_list(languages: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The words' hashes in order, each first with its highest frequency. Texts would take ten times the memory."""
+def _word_list(languages: tuple[str, ...]) -> Arrays:
+    return remembered(_recipe("frequencies", *languages), partial(_hashed_list, languages))
+
+
+def _hashed_list(languages: tuple[str, ...]) -> Arrays:
+    """The words' hashes in order, each with its highest frequency. Texts would take ten times the memory."""
     if len(languages) > 1:
-        hashes, zipf = map(np.concatenate, zip(*(_word_list((language,)) for language in languages), strict=True))
-        order = np.argsort(-zipf, kind="stable")
-        hashes, zipf = hashes[order], zipf[order]
+        parts = [pl.DataFrame(_word_list((language,))) for language in languages]
     else:
         bands = _bands(languages[0], long=any(listed.startswith(languages) for listed in LANGUAGES.values()))
-        hashes = _hashes([word for band in bands for word in band])
+        hashes = _hashes(pl.Series([word for band in bands for word in band]))
         zipf = np.repeat(9 - np.arange(len(bands), dtype=np.float32) / 100, list(map(len, bands)))
-    order = np.argsort(hashes, kind="stable")
-    return hashes[order], zipf[order]
+        parts = [pl.DataFrame({"hashes": hashes, "zipf": zipf})]
+    words = pl.concat([part.select("hashes", "zipf") for part in parts]).group_by("hashes").max().sort("hashes")
+    return {column.name: column.to_numpy() for column in words}

@@ -3,9 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from unsmudge.models import devices
 from unsmudge.models.core.tabular import Layout
-from unsmudge.models.masked import network
 from unsmudge.models.masked.judge import FittedMaskedVAE
 from unsmudge.models.masked.model import MaskedVAE
 from unsmudge.models.masked.screen import column_groups
@@ -42,18 +40,6 @@ def test_the_first_look_spares_most_rows_and_keeps_nearly_every_finding(table, f
     assert (screened == thorough)[thorough >= 0.5].mean() > 0.97 and not (screened > thorough)[screened >= 0.5].any()
 
 
-def test_a_row_gets_the_same_verdict_alone_and_in_an_accelerators_batches(table, fitted, monkeypatch):
+def test_a_row_gets_the_same_verdict_alone(table, fitted):
     together = fitted.judge(table).probability
-    np.testing.assert_array_equal([fitted.judge(table[[row]]).probability[0] for row in range(41)], together[:41])
-    monkeypatch.setattr(devices, "name", lambda: "a GPU")
-    np.testing.assert_allclose(fitted.judge(table).probability, together, atol=1e-3)
-
-
-def test_pruning_units_that_never_fire_changes_no_prediction():
-    rng, blocks = np.random.default_rng(0), network.blocks_of(np.zeros(4, int))
-    weights = network.new_network(rng, blocks, [], 64, 8)
-    weights["hidden.bias"][rng.permutation(64)[:40]] = -100
-    rows = rng.random((500, 4, 3), np.float32), np.ones((500, 4), bool)
-    lean = network.pruned(blocks, weights, *rows)
-    assert lean["hidden.kernel"].shape == (64, 32)
-    np.testing.assert_allclose(*(network.posterior(blocks, each, *rows)[0] for each in (weights, lean)), atol=1e-5)
+    np.testing.assert_array_equal([fitted.judge(table[[row]]).probability[0] for row in range(141)], together[:141])

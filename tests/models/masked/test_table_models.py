@@ -3,9 +3,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from unsmudge.models.core import likelihoods
 from unsmudge.models.core.tabular import Layout
-from unsmudge.models.masked import network as masked_network
 from unsmudge.models.masked.error_rates import ErrorRates
 from unsmudge.models.masked.model import MaskedVAE
 from unsmudge.models.masked.warp import Warp
@@ -19,14 +17,6 @@ def related_cells(rows, rng):
     group = rng.integers(3, size=rows)
     numbers = 2 * group[:, None] + rng.normal(0, 0.3, (rows, 3))
     return np.insert(numbers, 1, group, axis=1).round(2)
-
-
-@pytest.mark.parametrize("place", [0.3, -2.0, 60.0])
-def test_the_logistic_mixture_is_scipys(place):
-    logits, means, scales = np.array([[0.1, -1, 2], [0, 1, -1], [0.5, 1, 0.2]])
-    mass = stats.logistic.sf(place - 0.05, means, scales) - stats.logistic.sf(place + 0.05, means, scales)
-    found = likelihoods.logistic_mixture(np.float32(place), np.float32(0.1), logits, means, np.log(scales))
-    assert found == pytest.approx(np.log(special.softmax(logits) @ mass), rel=1e-4)
 
 
 def test_the_warp_rises_and_gives_common_values_room():
@@ -50,24 +40,6 @@ def test_error_rates_are_recovered_and_agree_with_enumeration():
     weights = sum(share * np.where(cases, rate * ratios, 1 - rate).prod(1) for share, rate in classes)
     assert rates.probability(ratios)[0] == pytest.approx(weights @ cases / weights.sum())
     assert rates.row_score(ratios)[0] == pytest.approx(-np.log(weights[0] / weights.sum()))
-
-
-def test_judging_all_cells_at_once_equals_hiding_each_in_turn():
-    rng = np.random.default_rng(0)
-    blocks = masked_network.blocks_of(np.array([0, 0, 3]))
-    weights = masked_network.new_network(rng, blocks, [np.empty(0)] * 2 + [np.full(3, 1 / 3)], 16, 4)
-    weights = {name: array + rng.normal(0, 0.2, array.shape).astype(np.float32) for name, array in weights.items()}
-    features = rng.uniform(0.1, 2.9, (5, 3, 3)).astype(np.float32)
-
-    @jax.jit
-    def one_hidden(visible):
-        code = masked_network.posterior(blocks, weights, features, visible)[0]
-        return masked_network.log_likelihood(blocks, weights, code, features)
-
-    each = np.column_stack([one_hidden(np.tile(np.arange(3) != hidden, (5, 1)))[:, hidden] for hidden in range(3)])
-    assert masked_network.each_hidden(blocks, weights, features, np.ones((5, 3), bool))[0] == pytest.approx(
-        each, abs=1e-4
-    )
 
 
 def test_rvaes_objective_is_the_mixtures_likelihood_less_the_kl_term():

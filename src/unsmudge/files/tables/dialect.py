@@ -16,7 +16,7 @@ from unsmudge.errors import UnsmudgeError
 
 SEPARATORS = [",", ";", "\t", "|"]
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-SNIFFED_CHARACTERS = 50_000
+SNIFFED_LINES, SNIFFED_CHARACTERS = 100, 50_000
 
 
 @dataclass(frozen=True)
@@ -130,15 +130,17 @@ def find_dialect(lines: list[str], given: str | None) -> Dialect:
 
 
 def _separator(lines: list[str]) -> str:
-    """CleverCSV's choice. Its quote and escape are not taken: it finds them in apostrophes and Windows paths."""
-    import clevercsv
-
-    text = "".join(lines)[:SNIFFED_CHARACTERS].replace("\0", "")
+    """CleverCSV's choice, where there is one. It would find quotes and escapes in apostrophes and Windows paths."""
+    text = "".join(lines[:SNIFFED_LINES])[:SNIFFED_CHARACTERS].replace("\0", "")
     candidates = [one for one in SEPARATORS if not _is_only_below_the_header(one, lines)]
     if re.fullmatch(r'"[^"]*"( "[^"]*")+\s*', "".join(lines[:1])):  # as R writes a table
         candidates = [" "]
-    found = clevercsv.Sniffer().sniff(text[: text.rfind("\n") + 1] or text, delimiters=candidates)
-    separator = (found and found.delimiter) or max(candidates, key=text.count)
+    separator = max(candidates, key=text.count)
+    if sum(one in text for one in candidates) > 1:
+        import clevercsv
+
+        found = clevercsv.Sniffer().sniff(text[: text.rfind("\n") + 1] or text, delimiters=candidates)
+        separator = (found and found.delimiter) or separator
     lengths = Dialect(separator).lengths(lines)
     # One column of decimal commas splits in two on every line but the header's.
     is_decimal = (

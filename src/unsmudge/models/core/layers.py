@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-import jax
 import numpy as np
-from jax import Array
 
+Array = Any
+"""Of NumPy or of JAX. The default table model must not wait for JAX to be imported."""
 Weights = dict[str, Any]
 
 
@@ -35,7 +35,11 @@ def new_mlp(rng: np.random.Generator, name: str, sizes: Sequence[int]) -> Weight
     return weights
 
 
-def mlp(weights: Weights, name: str, x: Array, activation: Callable[[Array], Array] = jax.nn.relu) -> Array:
+def _relu(x: Array) -> Array:
+    return x * (x > 0)
+
+
+def mlp(weights: Weights, name: str, x: Array, activation: Callable[[Array], Array] = _relu) -> Array:
     """The layers made by `new_mlp`, with no activation after the last."""
     x = dense(weights, f"{name}.0", x)
     depth = 1

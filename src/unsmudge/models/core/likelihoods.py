@@ -1,4 +1,4 @@
-"""Log densities and divergences shared by all models.."""
+"""Log densities and divergences shared by the models that run in JAX."""
 
 import math
 
@@ -36,15 +36,3 @@ def bernoulli_kl(logits: Array, prior: float) -> Array:
 def categorical(codes: Array, logits: Array) -> Array:
     """Categories lie along the last axis of `logits`."""
     return (jax.nn.log_softmax(logits) * jax.nn.one_hot(codes.astype(int), logits.shape[-1])).sum(-1)
-
-
-def logistic_mixture(middle: Array, width: Array, logits: Array, means: Array, log_scales: Array) -> Array:
-    """The log mass of an interval, with components along the first axis. Exact far into the tails."""
-    inverse_scales = jnp.exp(-log_scales)
-    distance, size = jnp.abs(middle - means) * inverse_scales, width * inverse_scales
-    near, far = distance - size / 2, distance + size / 2
-    decay = jax.nn.relu(near)
-    least = jax.lax.stop_gradient(decay.min(0))
-    mass = jnp.exp(least - decay) * -jnp.expm1(-size) / ((1 + jnp.exp(-jnp.abs(near))) * (1 + jnp.exp(-far)))
-    shares = jnp.exp(logits.clip(-15, 15))
-    return jnp.log((shares * mass).sum(0) / shares.sum(0)) - least

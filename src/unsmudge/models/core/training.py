@@ -1,10 +1,10 @@
-"""The one training loop, and its counterpart for scoring.
+"""The training loop of the models that run in JAX, and its counterpart for scoring.
 
 Batches, with any noise that they need, are drawn in NumPy. That keeps random number generation, which is slow to
 compile, out of the compiled step, and makes the step's shape independent of the size of the data.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -14,7 +14,8 @@ import numpy as np
 import optax
 from jax import Array
 
-from unsmudge.errors import UnsmudgeError
+from unsmudge.errors import DIVERGED, UnsmudgeError
+from unsmudge.models.core.batches import padded_chunks
 from unsmudge.models.core.layers import Weights
 from unsmudge.models.devices import compiled
 from unsmudge.progress import track
@@ -38,7 +39,7 @@ def train(
 
     def settle(value: Array, extra: Any) -> None:
         if not np.isfinite(np.asarray(value)):
-            raise UnsmudgeError("Training diverged. Try a lower rate, as in --set learning_rate=0.0003.")
+            raise UnsmudgeError(DIVERGED)
         if observe:
             observe(jax.tree.map(np.asarray, extra))
 
@@ -74,28 +75,7 @@ def penalised_adam(learning_rate: float, l2: float, batch_size: int) -> optax.Gr
     return optax.chain(optax.add_decayed_weights(l2 / batch_size), optax.adam(learning_rate))
 
 
-def shuffled_batches(rng: np.random.Generator, rows: int, size: int) -> Iterator[np.ndarray]:
-    """Endless batches of `size` row numbers, which visit every row once before any twice."""
-    waiting = np.empty(0, np.int64)
-    while True:
-        while len(waiting) < size:
-            waiting = np.concatenate([waiting, rng.permutation(rows)])
-        yield waiting[:size]
-        waiting = waiting[size:]
-
-
 def in_chunks(function: Callable[..., Any], size: int, *arrays: np.ndarray) -> Any:
-    """Apply a compiled row-wise `function` to `size` rows at a time, and join its results as NumPy arrays.
-
-    The last chunk is padded: one shape compiles once, and gives a row the same result wherever it stands.
-    """
-    rows = len(arrays[0])
-
-    def padded(array: np.ndarray, start: int) -> np.ndarray:
-        chunk = array[start : start + size]
-        if len(chunk) == size:
-            return chunk
-        return np.concatenate([chunk, np.zeros((size - len(chunk), *chunk.shape[1:]), chunk.dtype)])
-
-    results = [function(*(padded(array, start) for array in arrays)) for start in range(0, max(rows, 1), size)]
-    return jax.tree.map(lambda *parts: np.concatenate([np.asarray(part) for part in parts])[:rows], *results)
+    """Apply a compiled row-wise `function` to `size` rows at a time, and join its results as NumPy arrays."""
+    results = [function(*chunks) for chunks in padded_chunks(size, *arrays)]
+    return jax.tree.map(lambda *parts: np.concatenate([np.asarray(part) for part in parts])[: len(arrays[0])], *results)

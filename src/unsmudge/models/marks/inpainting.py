@@ -17,8 +17,9 @@ import optax
 from jax import Array
 
 from unsmudge.models.core import likelihoods
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.layers import Weights, dense, mlp, new_dense, new_mlp
-from unsmudge.models.core.training import in_chunks, shuffled_batches, train
+from unsmudge.models.core.training import in_chunks, train
 from unsmudge.models.devices import compiled
 from unsmudge.models.marks.grid import SmoothFill, blocks, gather, thumbnails
 

@@ -1,21 +1,19 @@
 """Judges each cell with itself hidden, so that it can't vouch for itself, and finds its replacement."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from scipy.special import logit, softmax
 
-from unsmudge.models import devices
+from unsmudge.models.core.batches import padded_chunks
 from unsmudge.models.core.blame import share_blame
 from unsmudge.models.core.layers import Weights
 from unsmudge.models.core.tabular import WORTH_A_LOOK, Verdict
-from unsmudge.models.core.training import in_chunks
-from unsmudge.models.devices import compiled
 from unsmudge.models.masked import network
 from unsmudge.models.masked.cells import Encoded, NumberScale, encode
+from unsmudge.models.masked.distributions import COMPONENTS, LOG_SCALE_RANGE
 from unsmudge.models.masked.error_rates import ErrorRates
 from unsmudge.models.masked.neighbours import Neighbours
 from unsmudge.models.masked.warp import Warp
@@ -26,10 +24,9 @@ SUSPECT_ODDS = 0.25
 CLOSER_LOOK = WORTH_A_LOOK
 """Rows that the first look gives a higher score than this are judged cell by cell."""
 CELLS_AT_ONCE = 100_000
-CELLS_A_CALL = 512
-"""So few stay in a core's cache, and XLA doesn't waste time on spreading them over threads."""
+ROWS_A_CALL = 128
+"""So few stay in a core's cache."""
 DRAWS = logit((np.arange(16) + 0.5) / 16)
-_posterior = compiled(network.posterior, static_argnums=0)
 
 
 def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarray, numbers: int) -> np.ndarray:
@@ -40,10 +37,6 @@ def evidence_ratio(log_noise: np.ndarray, log_clean: np.ndarray, known: np.ndarr
     return np.where(known, ratios, 1)
 
 
-def _rows_a_call(columns: int) -> int:
-    return devices.rows_a_call(16 * max(CELLS_A_CALL // columns // 16, 1))
-
-
 class _Round(NamedTuple):
     """One suspect hidden in each of some rows."""
 
@@ -51,7 +44,7 @@ class _Round(NamedTuple):
     suspects: np.ndarray
     rivals: np.ndarray
     """How much evidence against each cell went with the suspect."""
-    outputs: list[np.ndarray]
+    outputs: np.ndarray
     """The cells' distributions while the suspect was visible."""
 
 
@@ -68,7 +61,7 @@ class FittedMaskedVAE:
     """Each column's group for the first look, if the model takes one."""
 
     def judge(self, cells: np.ndarray, wanted: np.ndarray | None = None) -> Verdict:
-        rows, back = devices.rows_a_call(max(CELLS_AT_ONCE // len(self.order), 1)), np.argsort(self.order)
+        rows, back = max(CELLS_AT_ONCE // len(self.order), ROWS_A_CALL), np.argsort(self.order)
         cells = cells.take(self.order, 1)
         wanted = np.full(cells.shape, False) if wanted is None else wanted.take(self.order, 1)
         parts = [self._judge(cells[at : at + rows], wanted[at : at + rows]) for at in range(0, len(cells), rows)]
@@ -80,46 +73,52 @@ class FittedMaskedVAE:
         """The latent mean, with the cells that look wrong hidden."""
         encoded = encode(cells[:, self.order], self.sizes, self.scales)
         visible = encoded.present & (self.judge(cells).probability[:, self.order] < 0.5)
-        return in_chunks(partial(_posterior, self._blocks, self._on_device), 1024, encoded.features, visible)[0]
+        inputs = (self._wiring.inputs(*chunks) for chunks in padded_chunks(ROWS_A_CALL, encoded.features, visible))
+        means = [network.posterior(self.weights, network.encode(self.weights, some))[0].T for some in inputs]
+        return np.concatenate(means)[: len(cells)]
 
     def predict_categories(self, cells: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """For each row, in the network's order, the chance of each category in one of its columns."""
         encoded = encode(cells, self.sizes, self.scales)
         outputs = self._weigh(encoded, np.arange(len(cells)), encoded.present)[1]
         chances = np.zeros((len(cells), self.sizes.max()))
-        for block, output in zip(self._blocks, outputs, strict=True):
-            rows = np.flatnonzero((block.start <= columns) & (columns < block.stop))
-            if len(rows):
-                chances[rows, : block.categories] = softmax(output[rows, columns[rows] - block.start], -1)
+        for column in np.unique(columns):
+            own = outputs[columns == column, self._wiring.outputs_of(column)]
+            chances[columns == column, : self.sizes[column]] = softmax(own, -1)
         return chances
 
     def state(self) -> dict[str, Any]:
         return FITTED.dump(self)
 
     @cached_property
-    def _blocks(self) -> tuple[network.Block, ...]:
-        return network.blocks_of(self.sizes)
+    def _wiring(self) -> network.Wiring:
+        return network.Wiring(self.sizes)
 
     @cached_property
-    def _on_device(self) -> Weights:
-        return jax.device_put(self.weights)
+    def _each_hidden(self) -> network.Predictor:
+        return network.Predictor(self._wiring, self.weights, np.arange(len(self.sizes)))
 
-    def _weigh(self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    @cached_property
+    def _each_group_hidden(self) -> network.Predictor | None:
+        return None if self.groups is None else network.Predictor(self._wiring, self.weights, self.groups)
+
+    def _weigh(self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The evidence against each cell of `rows`, and its distribution, given the other `visible` cells."""
-        call = partial(network.each_hidden, self._blocks, self._on_device)
-        log_clean, outputs = in_chunks(call, _rows_a_call(len(self.sizes)), encoded.features[rows], visible)
+        parts = [self._each_hidden(*chunks) for chunks in padded_chunks(ROWS_A_CALL, encoded.features[rows], visible)]
+        log_clean, outputs = (np.concatenate(each)[: len(rows)] for each in zip(*parts, strict=True))
         return evidence_ratio(
-            encoded.log_noise[rows], log_clean.astype(float), encoded.present[rows], len(self.scales)
+            encoded.log_noise[rows], log_clean.astype(float, order="C"), encoded.present[rows], len(self.scales)
         ), outputs
 
     def _judge(self, cells: np.ndarray, wanted: np.ndarray) -> Verdict:
         encoded = encode(cells, self.sizes, self.scales)
-        if self.groups is None:
+        if (first_look := self._each_group_hidden) is None:
             return self._judge_closely(encoded, cells, wanted)
-        members = jax.device_put((self.groups == np.unique(self.groups)[:, None]).astype(np.float32))
-        call = partial(network.each_group_hidden, self._blocks, self._on_device, members)
-        log_clean = in_chunks(call, _rows_a_call(len(self.sizes)), encoded.features, encoded.present)
-        ratios = evidence_ratio(encoded.log_noise, log_clean.astype(float), encoded.present, len(self.scales))
+        parts = [first_look(*chunks)[0] for chunks in padded_chunks(ROWS_A_CALL, encoded.features, encoded.present)]
+        log_clean = np.concatenate(parts)[: len(cells)]
+        ratios = evidence_ratio(
+            encoded.log_noise, log_clean.astype(float, order="C"), encoded.present, len(self.scales)
+        )
         verdict = Verdict.blank(self.rates.probability(ratios) * encoded.present, self.rates.row_score(ratios))
         rows = np.flatnonzero(wanted.any(1) | (verdict.row_score > CLOSER_LOOK))
         if len(rows):
@@ -141,19 +140,17 @@ class FittedMaskedVAE:
             visible[rows, suspects] = False
             without, fresh = self._weigh(encoded, rows, visible[rows])
             rivals = (ratios[rows] - without).clip(0) / (1 + self.rates.careless_rate * without)
-            rounds.append(_Round(rows, suspects, rivals, [output[rows] for output in outputs]))
-            ratios[rows] = without
-            for output, update in zip(outputs, fresh, strict=True):
-                output[rows] = update
+            rounds.append(_Round(rows, suspects, rivals, outputs[rows]))
+            ratios[rows], outputs[rows] = without, fresh
 
         verdict = self._share_blame(encoded, visible, ratios, outputs, rounds)
         wanted = wanted | (verdict.probability >= WORTH_A_LOOK)
-        self._replace_numbers(verdict, cells, outputs[0], wanted)
+        self._replace_numbers(verdict, cells, outputs, wanted)
         self._replace_categories(verdict, cells, outputs, wanted)
         return verdict
 
     def _share_blame(
-        self, encoded: Encoded, visible: np.ndarray, ratios: np.ndarray, outputs: list[np.ndarray], rounds: list[_Round]
+        self, encoded: Encoded, visible: np.ndarray, ratios: np.ndarray, outputs: np.ndarray, rounds: list[_Round]
     ) -> Verdict:
         """Where two cells contradict each other, either could be the wrong one: a suspect, or one of its rivals."""
         own = ratios.copy()
@@ -165,17 +162,18 @@ class FittedMaskedVAE:
         for rows, suspects, rivals, rival_outputs in rounds:
             blame = share_blame(in_error[rows, suspects, None], rivals, ratios[rows, suspects, None])
             as_rival[rows] += blame
-            for block, output, rival_output in zip(self._blocks, outputs, rival_outputs, strict=True):
-                case, column = np.nonzero((blame > probability[rows])[:, block.columns])
-                output[rows[case], column] = rival_output[case, column]
+            likelier = (blame > probability[rows])[:, self._wiring.output_owners]
+            outputs[rows] = np.where(likelier, rival_outputs, outputs[rows])
         return Verdict.blank(probability + (1 - probability) * as_rival.clip(0, 1), self.rates.row_score(ratios))
 
     def _replace_numbers(self, verdict: Verdict, cells: np.ndarray, outputs: np.ndarray, wanted: np.ndarray) -> None:
         for column, scale in enumerate(self.scales):
-            rows = np.flatnonzero(wanted[:, column])
-            logits, means, log_scales = np.split(outputs[rows, column, :, None].astype(float), 3, axis=1)
-            places = means + np.exp(log_scales.clip(*network.LOG_SCALE_RANGE)) * DRAWS
-            shape = (len(rows), network.COMPONENTS * len(DRAWS))
+            if not len(rows := np.flatnonzero(wanted[:, column])):
+                continue
+            own = outputs[rows, self._wiring.outputs_of(column), None]
+            logits, means, log_scales = np.split(own.astype(float), 3, axis=1)
+            places = means + np.exp(log_scales.clip(*LOG_SCALE_RANGE)) * DRAWS
+            shape = (len(rows), COMPONENTS * len(DRAWS))
             by_size = np.argsort(places.reshape(shape), 1)
             values = scale.warp.backward(np.take_along_axis(places.reshape(shape), by_size, 1))
             mass = np.take_along_axis(np.repeat(softmax(logits, 1), len(DRAWS), 2).reshape(shape), by_size, 1)
@@ -188,19 +186,18 @@ class FittedMaskedVAE:
             mean = (values * (mass / mass.sum(1, keepdims=True))).sum(1)
             verdict.estimate[rows, column] = mean.clip(verdict.low[rows, column], verdict.high[rows, column])
 
-    def _replace_categories(
-        self, verdict: Verdict, cells: np.ndarray, outputs: list[np.ndarray], wanted: np.ndarray
-    ) -> None:
+    def _replace_categories(self, verdict: Verdict, cells: np.ndarray, outputs: np.ndarray, wanted: np.ndarray) -> None:
         rows = np.flatnonzero(wanted[:, len(self.scales) :].any(1))
+        if not len(rows):
+            return
         believed = np.where(verdict.probability[rows] < 0.5, cells[rows], np.nan)
         nearest = self.neighbours.nearest(believed) if self.neighbours else None
-        for block, output in zip(self._blocks, outputs, strict=True):
-            for column in range(block.start, block.stop) if block.categories else ():
-                chances = softmax(output[rows, column - block.start, : self.sizes[column]], -1)
-                if nearest:
-                    chances = nearest.refine(column, chances)
-                others = np.arange(self.sizes[column]) != cells[rows, column, None]
-                verdict.estimate[rows, column] = (chances * others).argmax(1)
+        for column in range(len(self.scales), len(self.sizes)):
+            chances = softmax(outputs[rows, self._wiring.outputs_of(column)], -1)
+            if nearest:
+                chances = nearest.refine(column, chances)
+            others = np.arange(self.sizes[column]) != cells[rows, column, None]
+            verdict.estimate[rows, column] = (chances * others).argmax(1)
 
 
 _SCALE = Schema(NumberScale, "warp span noise_shares", warp=Schema(Warp, "knots scores centre deviation step"))

@@ -3,26 +3,25 @@
 As in RVAE, each cell is either clean or an error. Unlike there, the encoder never sees a cell that is being judged.
 """
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-import optax
-from jax import Array
 
-from unsmudge.models.core import likelihoods
+from unsmudge.errors import DIVERGED, UnsmudgeError
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.layers import Weights
 from unsmudge.models.core.tabular import Layout
-from unsmudge.models.core.training import shuffled_batches, train
 from unsmudge.models.masked import network
 from unsmudge.models.masked.cells import NumberScale, encode
+from unsmudge.models.masked.descent import AdamW, Batch, Smoother, gradient
 from unsmudge.models.masked.error_rates import ErrorRates
 from unsmudge.models.masked.judge import FITTED, FittedMaskedVAE, evidence_ratio
 from unsmudge.models.masked.neighbours import Neighbours
 from unsmudge.models.masked.screen import LEAST_ROWS, column_groups
+from unsmudge.progress import track
 
 WARM_UP = 110
 """Steps in which little is doubted. A young network finds every extreme unlikely, and never learns what it doubts."""
@@ -54,62 +53,52 @@ class MaskedVAE:
 
     def fit(self, cells: np.ndarray, layout: Layout, rng: np.random.Generator, labels: np.ndarray) -> FittedMaskedVAE:
         rows = len(cells)
-        # Longer training memorises errors, so small tables get few steps.
-        steps = self.steps or int(np.clip(max(10 * np.sqrt(rows), min(20 * np.sqrt(rows), 600)), 300, 1400))
-        decay = self.weight_decay * np.clip((AMPLE_ROWS / rows) ** 2, 1, 20)
-        batch_size = self.batch_size or int(np.clip(32 * round(np.sqrt(rows) / 10), 32, 256))
         width = self.width or int(np.clip(32 * round(rows**0.25 / 1.8), 64, 192))
 
-        order = np.argsort(network.size_class(layout.sizes), kind="stable")
+        order = np.argsort(layout.sizes > 0, kind="stable")
         layout = Layout(layout.sizes[order], layout.steps[order], layout.ordered[order])
         lessons = _Lessons(self, cells[:, order], layout, labels)
-        blocks = network.blocks_of(layout.sizes)
+        wiring = network.Wiring(layout.sizes)
         shares = [_shares(column, size) for column, size in zip(lessons.cells.T, layout.sizes, strict=True)]
-        smoothers = network.smoothers(blocks, shares, layout.ordered)
-        weights = network.new_network(rng, blocks, shares, width, self.latent)
-
-        def loss(weights: Weights, batch: tuple[Array, ...]) -> tuple[Array, Array]:
-            return self.loss(blocks, network.smoothed(weights, smoothers), *batch)
-
-        def rate(step: Any) -> Array:
-            return self.learning_rate * jnp.minimum((step + 1) / 40, 1) * jnp.minimum((1 - step / steps) / 0.8, 1)
-
-        decayed = {name: name.endswith("kernel") for name in weights}
-        optimiser = optax.adamw(rate, b2=0.98, weight_decay=float(decay), mask=decayed)
-        weights = train(weights, loss, lessons.batches(rng, batch_size, steps), optimiser, steps, lessons.observe)
+        weights = network.new_network(rng, wiring, shares, width, self.latent)
+        weights = self._trained(wiring, weights, Smoother(wiring, shares, layout.ordered), lessons, rng)
         lessons.review(rescale=False, rounds=8)
 
-        weights = network.smoothed(weights, smoothers)
         believed = np.where(lessons.suspicion < 0.5, lessons.cells, np.nan)
         if rows >= LEAST_ROWS:
             features, present = (
                 part[: max(PRUNING_CELLS // len(order), LEAST_ROWS)]
                 for part in (lessons.encoded.features, lessons.encoded.present)
             )
-            weights = network.pruned(
-                blocks, weights, features, present & (rng.spawn(1)[0].random(present.shape) > 0.15)
-            )
+            visible = present & (rng.spawn(1)[0].random(present.shape) > 0.15)
+            weights = network.pruned(weights, wiring.inputs(features, visible))
         fitted = FittedMaskedVAE(layout.sizes, order, weights, lessons.scales, lessons.rates)
         neighbours = Neighbours.fit(believed, layout, fitted.predict_categories, rng)
         return replace(fitted, neighbours=neighbours, groups=column_groups(believed, layout))
 
-    def loss(
+    def _trained(
         self,
-        blocks: tuple[network.Block, ...],
+        wiring: network.Wiring,
         weights: Weights,
-        shown: Array,
-        visible: Array,
-        features: Array,
-        asked: Array,
-        log_error: Array,
-        noise: Array,
-    ) -> tuple[Array, Array]:
-        """The asked cells' negative log likelihood as clean or as errors, plus the weighted KL term."""
-        mean, log_variance = network.posterior(blocks, weights, shown, visible)
-        code = likelihoods.sample_gaussian(mean, log_variance, noise)
-        log_clean = network.log_likelihood(blocks, weights, code, features)
-        fit = (jnp.logaddexp(log_clean, log_error) * asked).sum()
-        return (self.kl_weight * likelihoods.gaussian_kl(mean, log_variance).sum() - fit) / len(shown), log_clean
+        smoothed: Smoother,
+        lessons: "_Lessons",
+        rng: np.random.Generator,
+    ) -> Weights:
+        rows = len(lessons.cells)
+        # Longer training memorises errors, so small tables get few steps.
+        steps = self.steps or int(np.clip(max(10 * np.sqrt(rows), min(20 * np.sqrt(rows), 600)), 300, 1400))
+        batch_size = self.batch_size or int(np.clip(32 * round(np.sqrt(rows) / 10), 32, 256))
+        optimiser = AdamW(weights, self.weight_decay * float(np.clip((AMPLE_ROWS / rows) ** 2, 1, 20)))
+        batches = track(islice(lessons.batches(rng, batch_size, steps), steps), "Learning", steps)
+        for step, (chosen, batch) in enumerate(batches):
+            with np.errstate(all="ignore"):
+                slopes, log_clean = gradient(wiring, smoothed(optimiser.weights), batch, self.kl_weight)
+                rate = self.learning_rate * min((step + 1) / 40, 1) * min((1 - step / steps) / 0.8, 1)
+                optimiser.step(smoothed(slopes), rate)
+            if not np.isfinite(log_clean).all():
+                raise UnsmudgeError(DIVERGED)
+            lessons.log_clean[chosen] = np.where(batch.asked, log_clean, lessons.log_clean[chosen])
+        return smoothed(optimiser.weights)
 
     def restore(self, layout: Layout, state: dict[str, Any]) -> FittedMaskedVAE:
         return FITTED.load(state)
@@ -150,7 +139,6 @@ class _Lessons:
         self.suspicion = 0.999 * self.apart
         self.log_clean = np.full(cells.shape, np.nan, np.float32)
         self.scales: list[NumberScale] = []
-        self.pending: deque[tuple[np.ndarray, np.ndarray]] = deque()
         self.rescale()
         self._expect_errors(FIRST_ODDS * min(len(cells) / AMPLE_ROWS, 1))
 
@@ -183,7 +171,7 @@ class _Lessons:
         caution = np.where(self.layout.sizes == 0, self.settings.caution, np.sqrt(self.settings.caution))
         self._expect_errors(prior_odds * caution)
 
-    def batches(self, rng: np.random.Generator, size: int, steps: int) -> Iterator[tuple[np.ndarray, ...]]:
+    def batches(self, rng: np.random.Generator, size: int, steps: int) -> Iterator[tuple[np.ndarray, Batch]]:
         settings, warm_up = self.settings, min(WARM_UP, steps // 2)
         reviews = np.linspace(warm_up, steps, REVIEWS, endpoint=False).astype(int).tolist()
         # With few columns, a small share of hidden cells would leave most rows with nothing to predict.
@@ -198,10 +186,5 @@ class _Lessons:
             shown = features.copy()
             row, column = np.nonzero(swap < settings.swapped)
             shown[row, column] = features[row - 1, column]
-            self.pending.append((rows, present & hidden))
-            noise = rng.standard_normal((size, settings.latent), np.float32)
-            yield shown, present & ~hidden, features, present & hidden, self.log_error[rows], noise
-
-    def observe(self, log_clean: np.ndarray) -> None:
-        rows, asked = self.pending.popleft()
-        self.log_clean[rows] = np.where(asked, log_clean, self.log_clean[rows])
+            noise = rng.standard_normal((settings.latent, size), np.float32).T
+            yield rows, Batch(shown, present & ~hidden, features, present & hidden, self.log_error[rows], noise)

@@ -1,224 +1,171 @@
 """The default table model's network: visible cells → latent code → a distribution for every cell.
 
-Columns of like size form a block and share one matrix product, so the compiled graph stays small however wide the
-table is.
+It is small, so it runs in NumPy: importing and compiling JAX would take longer than most fits do. Arrays have a line
+for each feature or unit, and rows run along their last axis.
 """
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from unsmudge.models.core import likelihoods
-from unsmudge.models.core.layers import Weights, dense, new_dense
-from unsmudge.models.devices import compiled
+from unsmudge.models.core.layers import Weights, new_dense
+from unsmudge.models.masked import distributions
+from unsmudge.models.masked.distributions import COMPONENTS, Fit
 
-COMPONENTS = 3
 RAMPS = 10
-FEW_CATEGORIES = 20
-LOG_SCALE_RANGE = (-5.0, 2.0)
-IMPOSSIBLE = -30.0
+NUMBER_INPUTS, NUMBER_OUTPUTS = RAMPS + 3, 3 * COMPONENTS
 LEAST_ACTIVITY = 5e-4
+_RAMP_STARTS = np.linspace(-2.2, 2.2, RAMPS, endpoint=False, dtype=np.float32)[:, None]
 
 
-class Block(NamedTuple):
-    start: int
-    stop: int
-    categories: int
-    """The most that any of its columns has, or 0 for numbers."""
+@dataclass(frozen=True)
+class Wiring:
+    """Which of the network's inputs and outputs belong to each column."""
 
-    @property
-    def columns(self) -> slice:
-        return slice(self.start, self.stop)
+    sizes: np.ndarray
+    """Each column's number of categories. The columns of numbers have 0, and come first."""
 
+    @cached_property
+    def numbers(self) -> int:
+        return int((self.sizes == 0).sum())
 
-def size_class(sizes: np.ndarray) -> np.ndarray:
-    return np.digitize(sizes, [1, FEW_CATEGORIES + 1])
+    @cached_property
+    def input_edges(self) -> np.ndarray:
+        return np.cumsum([0, *np.where(self.sizes, self.sizes, NUMBER_INPUTS)])
 
+    @cached_property
+    def output_edges(self) -> np.ndarray:
+        return np.cumsum([0, *np.where(self.sizes, self.sizes, NUMBER_OUTPUTS)])
 
-def blocks_of(sizes: np.ndarray) -> tuple[Block, ...]:
-    """The blocks of columns that are sorted by `size_class`."""
-    members = (np.flatnonzero(size_class(sizes) == kind) for kind in np.unique(size_class(sizes)))
-    return tuple(Block(int(found[0]), int(found[-1]) + 1, int(sizes[found].max())) for found in members)
+    @cached_property
+    def input_owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.sizes)), np.diff(self.input_edges))
+
+    @cached_property
+    def output_owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.sizes)), np.diff(self.output_edges))
+
+    def outputs_of(self, column: int) -> slice:
+        return slice(*self.output_edges[column : column + 2])
+
+    def inputs(self, features: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """(inputs, rows): ramps for a number and a one for a category, or zeros where the cell isn't `visible`."""
+        count, rows = self.numbers, len(features)
+        inputs = np.zeros((self.input_edges[-1], rows), np.float32)
+        numbers = inputs[: count * NUMBER_INPUTS].reshape(count, NUMBER_INPUTS, rows)
+        place, standardised = (np.ascontiguousarray(features[:, :count, at].T) for at in (0, 2))
+        numbers[:, 0], numbers[:, 1], numbers[:, 2] = 1, 0.7 * place.clip(-4, 4), 0.7 * standardised.clip(-6, 6)
+        numbers[:, 3:] = ((place[:, None] - _RAMP_STARTS) * (RAMPS / 4.4)).clip(0, 1) - (_RAMP_STARTS < 0)
+        numbers *= visible.T[:count, None]
+        ones = self.input_edges[count:-1, None] + features[:, count:, 0].T.astype(int)
+        inputs[ones, np.arange(rows)] = visible.T[count:]
+        return inputs
+
+    def fits(self, outputs: np.ndarray, features: np.ndarray) -> tuple[Fit, Fit]:
+        """How well the numbers, and the categories, fit the distributions that `outputs` describe."""
+        count, edge = self.numbers, self.numbers * NUMBER_OUTPUTS
+        middle, width = (np.ascontiguousarray(features[:, :count, at].T) for at in (0, 1))
+        return (
+            distributions.logistic_mixture(middle, width, outputs[:edge].reshape(count, 3, COMPONENTS, len(features))),
+            distributions.categorical(features[:, count:, 0].T.astype(int), outputs[edge:], self.sizes[count:]),
+        )
 
 
 def new_network(
-    rng: np.random.Generator, blocks: Sequence[Block], shares: Sequence[np.ndarray], width: int, latent: int
+    rng: np.random.Generator, wiring: Wiring, shares: Sequence[np.ndarray], width: int, latent: int
 ) -> Weights:
     """A network that starts out predicting `shares`, each categorical column's share of each category."""
     weights = new_dense(rng, "hidden", width, width) | new_dense(rng, "latent", width, 2 * latent, gain=2.0)
-    weights |= new_dense(rng, "decoder", latent, width, gain=2.0) | {"input.bias": np.zeros(width, np.float32)}
+    weights |= new_dense(rng, "decoder", latent, width, gain=2.0)
     weights["latent.bias"][latent:] = -5.0
-    for block in blocks:
-        count, outputs = block.stop - block.start, block.categories or 3 * COMPONENTS
-        spread = 0.7 / np.sqrt(blocks[-1].stop * (1 if block.categories else 2))
-        bias = np.full((count, outputs), IMPOSSIBLE, np.float32)
-        if block.categories:
-            for row, share in zip(bias, shares[block.columns], strict=True):
-                row[: len(share)] = np.log(share)
-        else:
-            bias[:] = np.concatenate([np.zeros(COMPONENTS), np.linspace(-0.5, 0.5, COMPONENTS), -np.ones(COMPONENTS)])
-        shape = (count, block.categories or RAMPS + 3, width)
-        weights[f"in{block.start}.kernel"] = spread * rng.standard_normal(shape, np.float32)
-        weights[f"out{block.start}.kernel"] = 0.003 * rng.standard_normal((count, outputs, width), np.float32)
-        weights[f"out{block.start}.bias"] = bias
-    return weights
-
-
-def smoothers(blocks: Sequence[Block], shares: Sequence[np.ndarray], ordered: np.ndarray) -> Weights:
-    """Matrices that tie together the weights of neighbouring levels, so that ordered columns learn from less data."""
-
-    def smoother(share: np.ndarray, size: int, is_ordered: bool) -> np.ndarray:
-        matrix, levels = np.eye(size), np.arange(len(share))
-        if is_ordered:
-            centred = levels - share @ levels
-            place = (centred / np.sqrt(share @ centred**2)).clip(-4, 4)
-            nearness = np.exp(-((levels[:, None] - levels) ** 2) / 8)
-            variances, axes = np.linalg.eigh(np.eye(len(share)) + 0.4 * nearness + 0.4 * np.outer(place, place))
-            matrix[: len(share), : len(share)] = (axes * np.sqrt(variances)) @ axes.T
-        return matrix
-
-    return {
-        f"{side}{block.start}.kernel": np.array(
-            [smoother(shares[column], block.categories, ordered[column]) for column in range(block.start, block.stop)],
-            np.float32,
-        )
-        for block in blocks
-        if block.categories and ordered[block.columns].any()
-        for side in ("in", "out")
+    spread = 0.7 / np.sqrt(len(wiring.sizes) * np.where(wiring.sizes, 1, 2))[wiring.input_owners, None]
+    of_a_number = np.concatenate([np.zeros(COMPONENTS), np.linspace(-0.5, 0.5, COMPONENTS), -np.ones(COMPONENTS)])
+    weights |= {
+        "input.kernel": spread * rng.standard_normal((len(spread), width)),
+        "input.bias": np.zeros(width),
+        "output.kernel": 0.003 * rng.standard_normal((wiring.output_edges[-1], width)),
+        "output.bias": np.concatenate([np.log(share) if len(share) else of_a_number for share in shares]),
     }
+    return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
-def smoothed(weights: Weights, matrices: Weights) -> Weights:
-    return weights | {name: matrix @ weights[name] for name, matrix in matrices.items()}
+class Encoding(NamedTuple):
+    """The encoder's layers. After pruning, the residual one adds to the first few units only."""
+
+    first: np.ndarray
+    residual: np.ndarray
+    second: np.ndarray
 
 
-def _inputs(block: Block, features: Array, visible: Array) -> Array:
-    cells = features[:, block.columns]
-    if block.categories:
-        expanded = jax.nn.one_hot(cells[..., 0].astype(int), block.categories)
-    else:
-        place, starts = cells[..., :1], np.linspace(-2.2, 2.2, RAMPS, endpoint=False)
-        ramps = ((place - starts) * (RAMPS / 4.4)).clip(0, 1) - (starts < 0)
-        parts = [jnp.ones_like(place), 0.7 * place.clip(-4, 4), 0.7 * cells[..., 2:].clip(-6, 6), ramps]
-        expanded = jnp.concatenate(parts, -1)
-    return expanded * visible[:, block.columns, None]
+def _dense(weights: Weights, name: str, inputs: np.ndarray, units: slice = slice(None)) -> np.ndarray:
+    outputs = weights[f"{name}.kernel"][:, units].T @ inputs
+    outputs += weights[f"{name}.bias"][units, None]
+    return outputs
 
 
-def _encode(weights: Weights, summed: Array) -> Array:
-    """After pruning, the residual layer adds to the first few units only."""
-    hidden = jax.nn.relu(summed + weights["input.bias"])
-    residual = jax.nn.relu(dense(weights, "hidden", hidden))
-    return hidden + jnp.pad(residual, ((0, 0), (0, hidden.shape[1] - residual.shape[1])))
+def _relu(units: np.ndarray) -> np.ndarray:
+    return np.maximum(units, np.float32(0), out=units)
 
 
-def _decode(weights: Weights, code: Array) -> Array:
-    return jax.nn.relu(dense(weights, "decoder", code))
+def _encode_summed(weights: Weights, summed: np.ndarray) -> Encoding:
+    first = _relu(summed)
+    residual, second = _relu(_dense(weights, "hidden", first)), first.copy()
+    second[: len(residual)] += residual
+    return Encoding(first, residual, second)
 
 
-def _log_likelihood(block: Block, outputs: Array, features: Array) -> Array:
-    cells = features[:, block.columns]
-    if block.categories:
-        return likelihoods.categorical(cells[..., 0], outputs)
-    logits, means, log_scales = jnp.split(jnp.moveaxis(outputs, -1, 0), 3)
-    return likelihoods.logistic_mixture(cells[..., 0], cells[..., 1], logits, means, log_scales.clip(*LOG_SCALE_RANGE))
+def encode(weights: Weights, inputs: np.ndarray) -> Encoding:
+    return _encode_summed(weights, _dense(weights, "input", inputs))
 
 
-def _summed(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> Array:
-    width = len(weights["input.bias"])
-    parts = [
-        _inputs(block, features, visible).reshape(len(features), -1)
-        @ weights[f"in{block.start}.kernel"].reshape(-1, width)
-        for block in blocks
-    ]
-    return sum(parts[1:], parts[0])
+def posterior(weights: Weights, encoding: Encoding) -> np.ndarray:
+    """(2, code, rows): the mean and log variance of the latent code."""
+    return _dense(weights, "latent", encoding.second).reshape(2, len(weights["decoder.kernel"]), -1)
 
 
-def posterior(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> list[Array]:
-    """The mean and log variance of the latent code, given the visible cells."""
-    return jnp.split(dense(weights, "latent", _encode(weights, _summed(blocks, weights, features, visible))), 2, -1)
+def decode(weights: Weights, code: np.ndarray) -> np.ndarray:
+    return _relu(_dense(weights, "decoder", code))
 
 
-def log_likelihood(blocks: tuple[Block, ...], weights: Weights, code: Array, features: Array) -> Array:
-    """Of every cell, given its row's latent code."""
-    hidden = _decode(weights, code)
-    parts = []
-    for block in blocks:
-        kernel, bias = weights[f"out{block.start}.kernel"], weights[f"out{block.start}.bias"]
-        outputs = (hidden @ kernel.reshape(bias.size, -1).T).reshape(-1, *bias.shape) + bias
-        parts.append(_log_likelihood(block, outputs, features))
-    return jnp.concatenate(parts, 1)
+def outputs_from(weights: Weights, decoded: np.ndarray) -> np.ndarray:
+    return weights["output.kernel"] @ decoded + weights["output.bias"][:, None]
 
 
-def _shares(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> Array:
-    """(columns, rows, width): what each cell adds to the first layer."""
-    return jnp.concatenate(
-        [
-            jnp.einsum("rcf,cfw->crw", _inputs(block, features, visible), weights[f"in{block.start}.kernel"])
-            for block in blocks
-        ]
-    )
+class Predictor:
+    """Predicts each cell from the visible cells outside its group of columns."""
+
+    def __init__(self, wiring: Wiring, weights: Weights, groups: np.ndarray) -> None:
+        self._wiring, self._weights = wiring, weights
+        self._reading, self._writing = (
+            [(own := np.flatnonzero(groups[owners] == group), weights[kernel][own]) for group in np.unique(groups)]
+            for kernel, owners in (("input.kernel", wiring.input_owners), ("output.kernel", wiring.output_owners))
+        )
+
+    def __call__(self, features: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's log likelihoods, and its outputs."""
+        weights, inputs = self._weights, self._wiring.inputs(features, visible)
+        shares = [kernel.T @ inputs[own] for own, kernel in self._reading]
+        summed, mean = sum(shares, weights["input.bias"][:, None]), slice(len(weights["decoder.kernel"]))
+        outputs = np.empty((len(weights["output.bias"]), len(features)), np.float32)
+        for share, (own, kernel) in zip(shares, self._writing, strict=True):
+            encoding = _encode_summed(weights, np.subtract(summed, share, out=share))
+            outputs[own] = kernel @ decode(weights, _dense(weights, "latent", encoding.second, mean))
+        outputs += weights["output.bias"][:, None]
+        return np.concatenate([fit.log_likelihood for fit in self._wiring.fits(outputs, features)]).T, outputs.T
 
 
-def _each_without(weights: Weights, shares: Array) -> Array:
-    """The decoder's hidden layer, with each of the `shares` left out in turn."""
-    latent = len(weights["decoder.kernel"])
-    encoded = _encode(weights, (shares.sum(0) - shares).reshape(-1, shares.shape[-1]))
-    mean = encoded @ weights["latent.kernel"][:, :latent] + weights["latent.bias"][:latent]
-    return _decode(weights, mean).reshape(shares.shape)
-
-
-def _predict(blocks: tuple[Block, ...], weights: Weights, hidden: Array, features: Array) -> tuple[Array, list[Array]]:
-    outputs = [
-        jnp.einsum("crw,cow->rco", hidden[block.columns], weights[f"out{block.start}.kernel"])
-        + weights[f"out{block.start}.bias"]
-        for block in blocks
-    ]
-    parts = [_log_likelihood(block, output, features) for block, output in zip(blocks, outputs, strict=True)]
-    return jnp.concatenate(parts, 1), outputs
-
-
-@partial(compiled, static_argnums=0)
-def each_hidden(
-    blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array
-) -> tuple[Array, list[Array]]:
-    """Every cell's log likelihood and distribution, given the other visible cells of its row."""
-    return _predict(blocks, weights, _each_without(weights, _shares(blocks, weights, features, visible)), features)
-
-
-@partial(compiled, static_argnums=0)
-def each_group_hidden(
-    blocks: tuple[Block, ...], weights: Weights, members: Array, features: Array, visible: Array
-) -> Array:
-    """Every cell's log likelihood, given the visible cells outside its group. `members` is (groups, columns)."""
-    shares = jnp.einsum("gc,crw->grw", members, _shares(blocks, weights, features, visible))
-    return _predict(blocks, weights, _each_without(weights, shares)[members.argmax(0)], features)[0]
-
-
-def pruned(blocks: tuple[Block, ...], weights: Weights, features: np.ndarray, visible: np.ndarray) -> Weights:
+def pruned(weights: Weights, inputs: np.ndarray) -> Weights:
     """Without the residual units that hardly ever fire on these rows. Training leaves most of them so."""
-    activity = np.asarray(_activity(blocks, weights, features, visible))
+    activity = (encode(weights, inputs).residual > 0).mean(1)
     order = np.argsort(-activity, kind="stable")
     kept = order[: 16 * (1 + (activity > LEAST_ACTIVITY).sum() // 16)]
-    first_layer = {
-        name: weights[name][..., order] for name in ("input.bias", *(f"in{one.start}.kernel" for one in blocks))
+    return weights | {
+        "input.kernel": weights["input.kernel"].take(order, 1),
+        "input.bias": weights["input.bias"][order],
+        "hidden.kernel": weights["hidden.kernel"][np.ix_(order, kept)],
+        "hidden.bias": weights["hidden.bias"][kept],
+        "latent.kernel": weights["latent.kernel"][order],
     }
-    return (
-        weights
-        | first_layer
-        | {
-            "hidden.kernel": weights["hidden.kernel"][np.ix_(order, kept)],
-            "hidden.bias": weights["hidden.bias"][kept],
-            "latent.kernel": weights["latent.kernel"][order],
-        }
-    )
-
-
-@partial(compiled, static_argnums=0)
-def _activity(blocks: tuple[Block, ...], weights: Weights, features: Array, visible: Array) -> Array:
-    hidden = jax.nn.relu(_summed(blocks, weights, features, visible) + weights["input.bias"])
-    return (dense(weights, "hidden", hidden) > 0).mean(0)

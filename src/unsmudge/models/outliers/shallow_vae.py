@@ -8,9 +8,10 @@ import numpy as np
 import optax
 from jax import Array
 
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.layers import Weights, mlp, new_mlp
 from unsmudge.models.core.likelihoods import gaussian, gaussian_kl, sample_gaussian
-from unsmudge.models.core.training import shuffled_batches, train
+from unsmudge.models.core.training import train
 
 LEAST_VARIANCE = 0.02
 """Of the mean column variance. Without a floor, a column that is all but constant would drown out the rest."""

@@ -18,10 +18,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from unsmudge.models.core import likelihoods
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.checks import check_chance, check_positive
 from unsmudge.models.core.layers import Weights, mlp, new_mlp
 from unsmudge.models.core.observation import Observation
-from unsmudge.models.core.training import in_chunks, shuffled_batches, train
+from unsmudge.models.core.training import in_chunks, train
 from unsmudge.models.devices import compiled
 
 SCORING_ROWS = 256

@@ -11,10 +11,11 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.checks import check_choice, check_positive
 from unsmudge.models.core.layers import Weights, mlp, new_mlp
 from unsmudge.models.core.tabular import Layout
-from unsmudge.models.core.training import shuffled_batches, train
+from unsmudge.models.core.training import train
 from unsmudge.models.devices import compiled
 from unsmudge.models.thesis.table_vae import Columns, FittedTableVAE, Observed, Scores, ThesisModel
 

@@ -12,10 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.checks import check_positive
 from unsmudge.models.core.layers import Weights, new_mlp
 from unsmudge.models.core.observation import Observation
-from unsmudge.models.core.training import in_chunks, penalised_adam, shuffled_batches, train
+from unsmudge.models.core.training import in_chunks, penalised_adam, train
 from unsmudge.models.devices import compiled
 from unsmudge.models.thesis.clsvae import SCORING_ROWS, ramp, trusted_rows
 from unsmudge.models.thesis.whole_images import WholeImageModel

@@ -13,11 +13,12 @@ from jax import Array
 
 from unsmudge.models import devices
 from unsmudge.models.core import likelihoods
+from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.checks import check_positive
 from unsmudge.models.core.layers import Weights, mlp, new_mlp
 from unsmudge.models.core.observation import Observation
 from unsmudge.models.core.tabular import Layout, Verdict
-from unsmudge.models.core.training import in_chunks, penalised_adam, shuffled_batches, train
+from unsmudge.models.core.training import in_chunks, penalised_adam, train
 from unsmudge.models.devices import compiled
 
 LOG_VARIANCE_RANGE = (-3.0, 3.0)

@@ -5,7 +5,6 @@ set of weights for the table and one for each column.
 """
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 # How far each weight is expected to move: for the hidden layer, for the chance that the judge gave, and for the bias.
@@ -47,6 +46,8 @@ def learn(
         np.add.at(gradient, slots, pulls * column)
         gradient[-1] += pulls.sum(0) * table
         return float(counts_as @ (np.logaddexp(0, adapted) - wrong * adapted) + flat @ flat / 2), gradient.ravel()
+
+    from scipy.optimize import minimize
 
     start = np.zeros((len(checked) + 1) * features.shape[1])
     weights = minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(len(checked) + 1, -1)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import fft
 
 from unsmudge.tables.series.timeline import Timeline
 
@@ -104,7 +103,7 @@ def _seasons(bends: np.ndarray) -> list[int]:
     """The lags at which bends recur most, such as a day and a week."""
     bends = bends[: 10 * FITTED].clip(-5, 5)
     longest = min(LONGEST_SEASON, len(bends) // 4)
-    likeness = fft.irfft(np.abs(fft.rfft(bends, fft.next_fast_len(2 * len(bends)))) ** 2)[: longest + 1]
+    likeness = np.fft.irfft(np.abs(np.fft.rfft(bends, 2 << len(bends).bit_length())) ** 2)[: longest + 1]
     best = 4 + np.argsort(-likeness[4:], kind="stable")[:2]
     return [int(lag) for lag in best if likeness[lag] > likeness[0] * (0.03 + 4 / np.sqrt(len(bends)))]
 
