@@ -21,7 +21,6 @@ from unsmudge.tables.evidence.limits import Limits
 from unsmudge.tables.evidence.network import Network
 from unsmudge.tables.hearing import Hearing
 from unsmudge.tables.judge.adaptation import ANCHOR_ROWS
-from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.weighing import Weighing
 from unsmudge.tables.options import TableOptions
 from unsmudge.tables.rows import Rows
@@ -52,7 +51,7 @@ def fit(source: Source, options: TableOptions, settings: Any, said: Said, seed: 
     cleaner = replace(cleaner, traits=Traits.of(lesson.rows, options))
     if trial is None:
         return cleaner
-    judge = LearnedJudge.fit(partial(trial.suspects, ()), trial.claims.doubt_in(trial.rows.shape), trial.claimed(1))
+    judge = trial.fitted_judge()
     checked = lesson.checked
     if len(checked):
         rows = np.union1d(checked["row"], lesson.searching.permutation(lesson.rows.count)[:ANCHOR_ROWS])

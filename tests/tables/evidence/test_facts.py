@@ -40,3 +40,8 @@ def test_an_abbreviation_that_the_column_writes_out_is_reported(mend):
 
 def test_a_long_zip_code_is_valid(mend):
     assert mend([str(98_100 + n % 30) for n in range(300)], "98112-4729", name="zip")[1] == [None]
+
+
+def test_a_zip_code_that_lost_its_zero_is_reported_with_it(mend):
+    cleaned, (finding,) = mend([str(15_200 + n % 30) for n in range(300)], "2554", name="zip")
+    assert (cleaned, finding["suggestion"]) == (["2554"], "02554")

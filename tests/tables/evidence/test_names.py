@@ -104,3 +104,8 @@ def test_swapped_neighbours_are_swapped_back_only_if_they_cannot_stand_where_the
 def test_a_word_among_initials_is_reported_with_its_initial(mend):
     cleaned, (word, other) = mend(["f", "m"] * 60, "Female", "other")
     assert cleaned == ["Female", "other"] and word["suggestion"] == "f" and other is None
+
+
+def test_a_mark_that_a_column_keeps_adding_is_a_note_and_a_lone_one_is_stray(mend):
+    assert mend(["Higher", "Lower", "Same"] * 40, *["Higher*"] * 4)[1] == [None] * 4
+    assert mend(["Higher", "Lower", "Same"] * 40, "Higher*")[1][0]["suggestion"] == "Higher"

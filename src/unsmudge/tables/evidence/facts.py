@@ -90,6 +90,7 @@ class Facts(Evidence):
                 parts.append(proposed(list(self._proposals(rows, at)), rows.text[at], at))
                 if column.shapes[:1] == ["99999"] and re.search(r"(?i)zip|post", column.name):
                     valid[at] = rows.text[at].str.contains(r"^\d{5}-\d{4}$").fill_null(False).to_numpy()
+                    parts.append(proposed(list(_without_their_zeros(rows.distinct(at)[0])), rows.text[at], at))
         return Claims(gathered(parts), valid=valid)
 
     def state(self) -> dict[str, Any]:
@@ -112,6 +113,12 @@ class Facts(Evidence):
 
 
 _SCHEMA = Schema(Facts, "kinds written_out", kinds=PAIRS, written_out=PAIRS)
+
+
+def _without_their_zeros(zips: pl.Series) -> Iterator[Proposal]:
+    why = "is too short for a zip code; spreadsheets drop the zeros that one starts with"
+    for value in zips.filter(zips.str.contains(r"^[1-9]\d{2,3}$")):
+        yield Proposal(value, value.zfill(5), 3.0, "format", why, guess=True)
 
 
 def _kind_of(name: str, values: pl.Series) -> str | None:

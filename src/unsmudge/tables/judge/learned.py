@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from unsmudge.schema import Schema
 from unsmudge.tables.judge import adaptation
+from unsmudge.tables.judge.habits import HABITS, Habits
 from unsmudge.tables.judge.measurements import Suspects
 from unsmudge.tables.judge.weights import JudgeWeights, forward, shipped
 
@@ -93,20 +94,29 @@ class LearnedJudge:
     """For each column, what corrections have taught it to add to the log odds."""
     corrected: list[int] = field(default_factory=list)
     """The columns in which a person has found errors."""
+    habits: Habits = field(default_factory=Habits)
 
     @classmethod
-    def fit(cls, suspects: Callable[[list[int]], Iterable[Suspects]], doubt: np.ndarray, claimed: np.ndarray) -> Self:
-        """From a trial: its `suspects` outside some columns, the network's `doubt`, and the cells `claimed` wrong."""
+    def fit(
+        cls, suspects: Callable[[list[int]], Iterable[Suspects]], doubt: np.ndarray, claimed: np.ndarray
+    ) -> tuple[Self, Look]:
+        """From a trial: its `suspects` outside some columns, the network's `doubt`, and the cells `claimed` wrong.
+
+        With it comes what it makes of those suspects.
+        """
         # A network's false alarms crowd into a few odd columns. Where it finds errors in nearly all, they fall at
-        # random as it assumes, and then it has learned more about this table's than the judge can know.
+        # random as it assumes, and then it has learned more about this table's than the judge can know. Rows that
+        # are odd throughout are no such sign.
         modelled = ~np.isnan(doubt).all(0)
-        widespread = np.quantile(doubt[:, modelled].sum(0), 0.25) if modelled.sum() >= LEAST_COLUMNS else 0
+        scattered = doubt[:, modelled][doubt[:, modelled].sum(1) <= modelled.sum() / 2]
+        widespread = np.quantile(scattered.sum(0), 0.25) if modelled.sum() >= LEAST_COLUMNS else 0
         deference = float(np.interp(widespread, WIDESPREAD, (0, 1)))
         deferred = np.flatnonzero(modelled * deference == 1).tolist()
-        counts = error_counts(first_look(shipped(), suspects(deferred)), doubt.shape[1])
+        first = first_look(shipped(), suspects(deferred))
+        counts = error_counts(first, doubt.shape[1])
         counts[deferred] = np.column_stack([(doubt[:, deferred] ** power).sum(0) for power in (1, 4, 0.1)])
         crowded = np.flatnonzero(claimed.sum(0) > max(FEW, FEW_SHARE * len(doubt))).tolist()
-        return cls(counts, len(doubt), crowded, deference)
+        return cls(counts, len(doubt), crowded, deference), second_look(shipped(), first, counts, len(doubt))
 
     def look(self, suspects: Iterable[Suspects]) -> Look:
         look = second_look(shipped(), first_look(shipped(), suspects), self.counts, self.rows)
@@ -134,4 +144,4 @@ class LearnedJudge:
         return replace(self, added=adaptation.learn(*taught, len(self.counts)))
 
 
-LEARNED_JUDGE = Schema(LearnedJudge, "counts rows crowded deference added corrected")
+LEARNED_JUDGE = Schema(LearnedJudge, "counts rows crowded deference added corrected habits", habits=HABITS)

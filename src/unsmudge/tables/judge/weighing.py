@@ -1,8 +1,8 @@
 """Weighs a hearing: first by the evidence's own odds, and then by the learned judge."""
 
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from unsmudge.models.core.tabular import WORTH_A_LOOK
 from unsmudge.tables.change import change_between
 from unsmudge.tables.claims import CELL, DISPUTED, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked
 from unsmudge.tables.judge.accounts import best_accounts, combine, in_context
+from unsmudge.tables.judge.habits import Habits
 from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.measurements import LEAST_DOUBT, Suspects, suspects_in
 from unsmudge.tables.rows import Rows
@@ -66,6 +67,15 @@ class Weighing:
     def suspects(self, whole: Container[int] = (), passed_over: Container[int] = ()) -> Iterator[Suspects]:
         return suspects_in(self.rows, self.claims, self.prior, whole, passed_over)
 
+    def fitted_judge(self) -> LearnedJudge:
+        """The judge as it stands for the table that these rows are a trial of."""
+        doubt = self.claims.doubt_in(self.rows.shape)
+        judge, look = LearnedJudge.fit(partial(self.suspects, ()), doubt, self.claimed(1))
+        doubted = self._lone(judge)
+        doubted[look.rows, look.positions] |= look.log_odds[:, 0] >= 0
+        miswritten = marked(self._accounts.filter("from_text", pl.col("total") >= 1), self.rows.shape)
+        return judge if judge.deference else replace(judge, habits=Habits.of(self.rows.text, doubted, miswritten))
+
     def judgement(self, judge: LearnedJudge | None) -> Judgement:
         """Without a `judge`, the evidence's own odds stand."""
         probability, right = self._judged(judge) if judge else (self.prior, np.zeros(self.rows.shape))
@@ -81,8 +91,7 @@ class Weighing:
         """The chance that each cell is wrong, and that it is wrong and its suggestion right."""
         prior, deference = self.prior, judge.deference * ~np.isnan(self.claims.doubt_in(self.rows.shape)[0])
         deference[judge.corrected] = 0
-        # Real tables hold lone faults too, so the judge has learned to pass them. Their owners want to know.
-        lone = self.claimed(STRONG) & ~np.isin(np.arange(prior.shape[1]), judge.crowded)
+        lone = self._lone(judge)
         customary = np.zeros(prior.shape, bool)
 
         def noting() -> Iterator[Suspects]:
@@ -97,9 +106,14 @@ class Weighing:
         right[look.rows, look.positions] = expit(look.log_odds).prod(1)
         probability[customary] *= EXCUSED
         probability = np.maximum(probability + deference * (prior - probability), LONE * lone)
+        probability = judge.habits.allowed_for(self.rows.text, probability, judge.corrected)
         for position, valid in self.claims.valid.items():
             probability[valid, position] = 0
         return np.maximum(probability, self.beyond_dispute), right
+
+    def _lone(self, judge: LearnedJudge) -> np.ndarray:
+        """Real tables hold lone faults too, so the judge has learned to pass them. Their owners want to know."""
+        return self.claimed(STRONG) & ~np.isin(np.arange(self.rows.shape[1]), judge.crowded)
 
     def explained(self, probability: np.ndarray) -> pl.DataFrame:
         """The cells with a claim or a high `probability`, each with its suggestion and reason."""

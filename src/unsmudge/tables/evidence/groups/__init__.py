@@ -50,7 +50,8 @@ class Groups(Evidence):
         # Rows that differ by date or by amount record change, and no disagreement.
         names = [at for at, column in enumerate(rows.columns) if not isinstance(column, Quantity)]
         stated = {dependent for _, dependent in lesson.rules.dependencies}
-        contested = [tie for tie in contested_ties(ties, codes, names, len(rows.text)) if tie.dependent not in stated]
+        contested = contested_ties(ties, sorted(reach, key=lambda at: -reach[at]), codes, names, len(rows.text))
+        contested = [tie for tie in contested if tie.dependent not in stated]
         tied = sorted({position for tie in ties for position in (*tie.keys, tie.dependent)})
         return cls({position: values[position] for position in tied}, ties, reach, contested) if ties else None
 

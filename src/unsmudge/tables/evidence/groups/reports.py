@@ -20,9 +20,11 @@ UNEVEN = 3.0
 """How many times as much as by chance the sources must differ in how often they disagree."""
 
 
-def contested_ties(ties: list[Tie], codes: dict[int, np.ndarray], names: Collection[int], columns: int) -> list[Tie]:
-    """Those from an item to the facts reported about it, if most of the `columns` are such. `names` can be sources."""
-    for item in dict.fromkeys(tie.keys[0] for tie in ties):
+def contested_ties(
+    ties: list[Tie], items: list[int], codes: dict[int, np.ndarray], names: Collection[int], columns: int
+) -> list[Tie]:
+    """Those from one of the `items` to facts about it, if most `columns` hold such. `names` can be sources."""
+    for item in items:
         facts = [tie for tie in ties if tie.keys == [item] and _is_contested(tie, codes)]
         if len(facts) < max(LEAST_FACTS, (columns - 2) / 2):
             continue

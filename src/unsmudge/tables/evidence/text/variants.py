@@ -12,6 +12,8 @@ from unsmudge.tables.vocabulary import ESTABLISHED, Vocabulary
 
 SHORT = 4
 """Up to this length, case and marks often carry meaning: mS and MS, Aa and AA."""
+NOTES = "?*"
+"""Marks that say something, such as "uncertain" or "see the footnote", where a column keeps adding them."""
 
 
 class Variants:
@@ -23,6 +25,8 @@ class Variants:
         table = vocabulary.table.with_columns(text=vocabulary.unpadded(vocabulary.table["text"]))
         table = table.group_by("text").sum().sort(["count", "text"], descending=[True, False])
         self.counts: dict[str, int] = dict(table.iter_rows())
+        ending = {mark: table.filter(pl.col("text").str.ends_with(mark))["count"] for mark in NOTES}
+        self._notes = {mark for mark, counts in ending.items() if counts.filter(counts > 1).sum() >= ESTABLISHED}
         table = table.with_columns(key=self._keys(table["text"]))
         common = table.filter((pl.col("count").max().over("key") >= ESTABLISHED) & (pl.col("key") != ""))
         self.usual = {
@@ -55,7 +59,10 @@ class Variants:
                 inner = [re.findall(r"[.,](?=.*\w)", text.strip(".,")) for text in (value, usual)]
                 doubtful |= inner[0] != inner[1] and len(usual) > 16 and share > 0.01
                 why = f'differs only in {cause} from "{usual}", which {cells_with(counts[usual])}'
-                yield Proposal(value, usual, 2.0 if doubtful or value in self.kept else CERTAIN, cause, why)
+                odds = 2.0 if doubtful or value in self.kept else CERTAIN
+                yield Proposal(
+                    value, usual, 0.1 if bare[:-1] == usual and bare[-1] in self._notes else odds, cause, why
+                )
 
     def _spelled_out(self, values: pl.Series) -> Iterator[Proposal]:
         """`female` in a column of `f` and `m`."""
