@@ -25,8 +25,7 @@ class Variants:
         table = vocabulary.table.with_columns(text=vocabulary.unpadded(vocabulary.table["text"]))
         table = table.group_by("text").sum().sort(["count", "text"], descending=[True, False])
         self.counts: dict[str, int] = dict(table.iter_rows())
-        ending = {mark: table.filter(pl.col("text").str.ends_with(mark))["count"] for mark in NOTES}
-        self._notes = {mark for mark, counts in ending.items() if counts.filter(counts > 1).sum() >= ESTABLISHED}
+        self._noted = {value for mark in NOTES for value in _noted_with(mark, self.counts)}
         table = table.with_columns(key=self._keys(table["text"]))
         common = table.filter((pl.col("count").max().over("key") >= ESTABLISHED) & (pl.col("key") != ""))
         self.usual = {
@@ -36,6 +35,7 @@ class Variants:
     def learn(self, sets_apart: Callable[[str, str], bool]) -> None:
         repeated = self.vocabulary.table.filter(pl.col("count") > 1, self.vocabulary.column.kind != "boolean")["text"]
         proposals = [one for one in self.propose(repeated) if one.cause != "spacing"]
+        self.kept += sorted(self._noted)
         self.kept += [one.value for one in proposals if one.suggestion and sets_apart(one.value, one.suggestion)]
 
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
@@ -47,7 +47,7 @@ class Variants:
         values = values.filter(known)
         for value, bare, key in zip(values, self.vocabulary.unpadded(values), keys.filter(known), strict=True):
             usual = self.usual[key]
-            if usual == bare:
+            if usual == bare or bare in self._noted:
                 continue
             share = counts.get(bare, 0) / counts[usual]
             cause = _difference(value, usual)
@@ -59,10 +59,7 @@ class Variants:
                 inner = [re.findall(r"[.,](?=.*\w)", text.strip(".,")) for text in (value, usual)]
                 doubtful |= inner[0] != inner[1] and len(usual) > 16 and share > 0.01
                 why = f'differs only in {cause} from "{usual}", which {cells_with(counts[usual])}'
-                odds = 2.0 if doubtful or value in self.kept else CERTAIN
-                yield Proposal(
-                    value, usual, 0.1 if bare[:-1] == usual and bare[-1] in self._notes else odds, cause, why
-                )
+                yield Proposal(value, usual, 2.0 if doubtful or value in self.kept else CERTAIN, cause, why)
 
     def _spelled_out(self, values: pl.Series) -> Iterator[Proposal]:
         """`female` in a column of `f` and `m`."""
@@ -78,6 +75,11 @@ class Variants:
         if self.vocabulary.column.kind == "boolean":
             return keys.replace({word: str(truth) for word, truth in TRUTHS.items()})
         return keys
+
+
+def _noted_with(mark: str, counts: dict[str, int]) -> list[str]:
+    noted = [value for value in counts if value.endswith(mark) and value[:-1] in counts]
+    return noted if sum(counts[value] for value in noted if counts[value] > 1) >= ESTABLISHED else []
 
 
 def _soundest(spellings: list[str]) -> str:
