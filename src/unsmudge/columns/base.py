@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,8 +17,8 @@ _NAMES_A_CODE = re.compile(
     r"(^|_)(id|ids|uuid|guid|key|code|zip|zipcode|postcode|postal|phone|tel|telephone|mobile|fax|sku|isbn|issn|ssn|ean|upc)$"
     r"|^id_|^(index|idx|row|rownames?|unnamed_0|)$|._(no|nr|number)$"
 )
-FEW_CELLS = 3_000
-"""From here up, it pays to look at each distinct text once."""
+FEW_CELLS = 1_500
+"""Python gets through fewer texts sooner than Polars can plan a query."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,10 @@ class Column(ABC):
 
     def is_missing(self, text: pl.Series) -> pl.Series:
         if len(text) < FEW_CELLS:
-            return text.to_frame().select(folded(pl.first()).is_in(self.markers).fill_null(True)).to_series()
+            markers = {*self.markers}
+            return pl.Series(
+                text.name, [one is None or one.strip().lower() in markers for one in text.to_list()], pl.Boolean
+            )
         distinct = text.unique()
         return text.is_in(distinct.filter(folded(distinct).is_in(self.markers)).implode()).fill_null(True)
 
@@ -105,3 +109,11 @@ class Column(ABC):
 
     def describe(self) -> dict[str, object]:
         return {"name": self.name, "kind": self.kind}
+
+
+def places_among(texts: pl.Series, known: pl.Series | Sequence[str]) -> np.ndarray:
+    """Each text's place among the distinct `known` ones, or -1."""
+    if len(texts) + len(known) < FEW_CELLS:
+        places = {text: at for at, text in enumerate(known.to_list() if isinstance(known, pl.Series) else known)}
+        return np.array([places.get(text, -1) for text in texts.to_list()], np.int64)
+    return texts.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.base import Column, Profile
+from unsmudge.columns.base import Column, Profile, places_among
 
 MOST_LEVELS = 64
 TRUTHS = {
@@ -29,7 +29,7 @@ class Labels(Column):
         return len(self.levels) if len(self.levels) > 1 else None
 
     def encode(self, text: pl.Series) -> np.ndarray:
-        return text.cast(pl.Enum(self.levels), strict=False).to_physical().cast(pl.Float64).to_numpy()
+        return np.where((places := places_among(text, self.levels)) < 0, np.nan, places)
 
     def decode(self, encoded: np.ndarray) -> pl.Series:
         return pl.Series(self.levels, dtype=pl.String).gather(pl.Series(encoded, nan_to_null=True).cast(pl.Int64))

@@ -47,7 +47,12 @@ class NumberFormat:
         return rf"^{space}(?:{'|'.join(forms)}){space}$".replace(r"\d", "[0-9]")
 
     def read(self, text: pl.Series) -> np.ndarray:
-        fits = text.str.contains(self.pattern)
+        values = text.to_frame().select(self._reading).to_series().to_numpy()
+        return np.where(np.isfinite(values), values, np.nan)
+
+    @cached_property
+    def _reading(self) -> pl.Expr:
+        text = pl.first()
         if self.padded:
             text = text.str.strip_chars()
         if self.negative != NumberFormat.negative:
@@ -59,8 +64,7 @@ class NumberFormat:
             text = text.str.replace_all(r"\s", "")
         if self.decimal != ".":
             text = text.str.replace(self.decimal, ".", literal=True)
-        values = text.cast(pl.Float64, strict=False).to_numpy()
-        return np.where(fits.fill_null(False).to_numpy() & np.isfinite(values), values, np.nan)
+        return pl.when(pl.first().str.contains(self.pattern)).then(text.cast(pl.Float64, strict=False))
 
     def write(self, values: np.ndarray) -> pl.Series:
         distinct, where = np.unique(values, return_inverse=True)

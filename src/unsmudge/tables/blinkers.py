@@ -32,6 +32,8 @@ class Blinkers:
             return source.claims(rows, earlier)
         (moved, blanked), sees_all = self._moved(rows), source.settles or source.name in _TIMELESS
         claims = source.claims(rows if sees_all else blanked, earlier)
+        if claims.cells.is_empty() and not moved.any():
+            return claims
         cells, cause = claims.cells, claims.cells["cause"]
         at = cells["row"].to_numpy(), cells["position"].to_numpy()
         struck = (cause == NEW_VALUE) & cells["position"].is_in(self.drift.open)

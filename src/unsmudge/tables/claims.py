@@ -24,6 +24,7 @@ CLAIM = pl.Schema(
     {"suggestion": pl.String(), "odds": pl.Float64(), "cause": pl.String(), "why": pl.String(), "guess": pl.Boolean()}
 )
 ABOUT_CELLS = pl.Schema({"row": pl.Int64(), "position": pl.Int64(), **CLAIM})
+_NO_CLAIMS = pl.DataFrame(schema=ABOUT_CELLS)
 
 
 class Proposal(NamedTuple):
@@ -44,26 +45,27 @@ def about(
 ) -> pl.DataFrame:
     """Claims about one column. Each argument after `position` is one value for all `rows`, or one for each."""
 
-    def column(name: str, values: Any) -> pl.Expr:
+    def column(name: str, values: Any) -> pl.Series:
         if isinstance(values, np.ndarray | list | pl.Series):
-            return pl.lit(pl.Series(values, dtype=ABOUT_CELLS[name])).alias(name)
-        return pl.lit(values, ABOUT_CELLS[name]).alias(name)
+            return pl.Series(name, values, ABOUT_CELLS[name])
+        return pl.Series(name, [values], ABOUT_CELLS[name]).new_from_index(0, len(rows))
 
-    fields = zip(ABOUT_CELLS.names()[1:], (position, suggestion, odds, cause, why, guess), strict=True)
-    return pl.DataFrame({"row": rows}, {"row": pl.Int64}).with_columns(column(*field) for field in fields)
+    fields = zip(ABOUT_CELLS, (rows, position, suggestion, odds, cause, why, guess), strict=True)
+    return pl.DataFrame([column(*field) for field in fields]) if len(rows) else gathered()
 
 
 def proposed(proposals: Sequence[Proposal], text: pl.Series, position: int) -> pl.DataFrame:
     """The claims about the cells of one column that follow from `proposals` about its values."""
     if not proposals:
-        return pl.DataFrame(schema=ABOUT_CELLS)
+        return gathered()
     claims = pl.DataFrame(proposals, {"value": pl.String, **CLAIM}, orient="row")
     cells = text.to_frame("value").with_row_index("row").join(claims, "value", maintain_order="left_right")
     return cells.with_columns(position=position).select(ABOUT_CELLS.names()).cast(ABOUT_CELLS)
 
 
 def gathered(parts: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=ABOUT_CELLS), *parts], rechunk=True)
+    filled = [part for part in parts if len(part)]
+    return pl.concat(filled, rechunk=True) if filled else _NO_CLAIMS.clone()
 
 
 class Measured(NamedTuple):
@@ -109,8 +111,13 @@ class Claims:
 
 def marked(cells: pl.DataFrame, shape: tuple[int, int]) -> np.ndarray:
     mask = np.zeros(shape, bool)
-    mask[cells["row"], cells["position"]] = True
+    mask[places(cells)] = True
     return mask
+
+
+def places(cells: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """To index an array of rows and columns."""
+    return cells["row"].to_numpy(), cells["position"].to_numpy()
 
 
 def cells_with(count: int) -> str:

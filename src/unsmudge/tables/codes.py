@@ -1,14 +1,6 @@
 """Values as small whole numbers, with -1 for none, so that rows can be grouped and counted in arrays."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import polars as pl
-
-
-def places_among(texts: pl.Series, known: pl.Series | Sequence[str]) -> np.ndarray:
-    """Each text's place among the distinct `known` ones, or -1."""
-    return texts.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def combined(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:

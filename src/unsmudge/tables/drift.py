@@ -120,10 +120,9 @@ class Drift:
 
 def new_values(vocabulary: Vocabulary, cells: pl.Series) -> pl.DataFrame:
     """The `text` and `count` of the names that the model never saw, if it keeps a list of them."""
-    counted = tally(cells if vocabulary.counts else cells.clear())
-    return counted.filter(
-        (vocabulary.count_each(counted["text"]) == 0) & ~vocabulary.column.is_missing(counted["text"])
-    )
+    texts = cells.unique() if vocabulary.counts else cells.clear()
+    new = (vocabulary.count_each(texts).to_numpy() == 0) & ~vocabulary.column.is_missing(texts).to_numpy()
+    return tally(cells.filter(cells.is_in(texts.filter(new).implode()))) if new.any() else vocabulary.table.clear()
 
 
 def _present(values: np.ndarray) -> np.ndarray:

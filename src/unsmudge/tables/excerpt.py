@@ -33,6 +33,8 @@ class Excerpt:
         tickets = self._rng.random(len(chunk.text))
         rows = np.argsort(tickets)[: self._size]
         self.sample = _lowest(self.sample, _taken(chunk, rows).with_columns(rank=tickets[rows]), self._size)
+        if found.is_empty():
+            return
         # The most suspect of each cause come first, so that the rows shown differ.
         ranked = found.sort("probability", descending=True, maintain_order=True)
         ranked = ranked.with_columns(rank=pl.int_range(pl.len()).over("cause") - pl.col("probability")).sort(

@@ -35,15 +35,9 @@ class Hearing:
         return hearing
 
     def with_claims(self, source: Evidence, new: Claims) -> "Hearing":
-        old, cells = self.claims, _from(new.cells, source.name, source.settles)
-        for objector in self.objectors if len(cells) else ():
-            cells = cells.filter(~objector.objections(self.rows, cells))
-        if source.settles:
-            # A text that belongs next door is explained by that, whatever it may resemble.
-            moved = old.cells.filter(pl.col("suggestion").is_not_null(), cause=MOVED)
-            cells = cells.join(moved, CELL, "anti", maintain_order="left")
+        old, cells = self.claims, self._admitted(source, new.cells) if len(new.cells) else new.cells
         joined = Claims(
-            pl.concat([old.cells, cells]),
+            pl.concat([old.cells, cells]) if len(cells) else old.cells,
             old.doubt if new.doubt is None else np.fmax(old.doubt_in(self.rows.shape), new.doubt),
             old.row_score if new.row_score is None else new.row_score,
             {**old.by_chance, **{at: old.by_chance.get(at, 1) * chance for at, chance in new.by_chance.items()}},
@@ -55,6 +49,17 @@ class Hearing:
         )
         hearing = replace(self, claims=joined)
         return replace(hearing, rows=hearing._settled) if source.settles and len(cells) else hearing
+
+    def _admitted(self, source: Evidence, claims: pl.DataFrame) -> pl.DataFrame:
+        cells = _from(claims, source.name, source.settles)
+        for objector in self.objectors:
+            if (struck := objector.objections(self.rows, cells)).any():
+                cells = cells.filter(~struck)
+        if not source.settles:
+            return cells
+        # A text that belongs next door is explained by that, whatever it may resemble.
+        moved = self.claims.cells.filter(pl.col("suggestion").is_not_null(), cause=MOVED)
+        return cells.join(moved, CELL, "anti", maintain_order="left")
 
     @cached_property
     def _settled(self) -> Rows:

@@ -59,7 +59,7 @@ class Placement:
     def spread(self, judged: list[pl.Series]) -> list[pl.Series]:
         """The judged columns, with a blank one in the place of each that is ignored."""
         given = dict(zip(self.judged, judged, strict=True))
-        return [given.get(own, judged[0].clear(len(judged[0]))) for own in range(len(self.positions))]
+        return [given[own] if own in given else judged[0].clear(len(judged[0])) for own in range(len(self.positions))]
 
     def taken(self, mask: np.ndarray) -> np.ndarray:
         """The model's columns of a mask over the table's."""

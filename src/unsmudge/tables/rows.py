@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from unsmudge.columns.base import Column
+from unsmudge.columns.base import Column, places_among
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.codes import places_among
 from unsmudge.tables.vocabulary import Vocabulary
 
 
@@ -41,7 +40,8 @@ class Rows:
         """A column's distinct texts that aren't missing, and each cell's place among them, or -1."""
         if position not in self._distinct:
             texts = self.text[position].unique(maintain_order=True)
-            texts = texts.filter(~self.columns[position].is_missing(texts))
+            if (missing := self.columns[position].is_missing(texts)).any():
+                texts = texts.filter(~missing)
             self._distinct[position] = texts, places_among(self.text[position], texts)
         return self._distinct[position]
 

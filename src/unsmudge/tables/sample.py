@@ -67,8 +67,9 @@ def _added(so_far: pl.DataFrame | None, text: pl.Series, most_values: int) -> pl
 
 
 def _refuse_long_cells(source: Source, chunk: Chunk) -> None:
-    for name, column in zip(source.names, chunk.text, strict=True):
-        if (column.str.len_bytes() > LONGEST_CELL).any() and (long := column.str.len_chars() > LONGEST_CELL).any():
+    longest = chunk.text.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
+    for name, column, size in zip(source.names, chunk.text, longest, strict=True):
+        if size > LONGEST_CELL and (long := column.str.len_chars() > LONGEST_CELL).any():
             row = chunk.start + long.arg_true()[0]
             raise UnsmudgeError(
                 f"{source.label}, row {row}: {name!r} is longer than the limit of {LONGEST_CELL:,} characters."

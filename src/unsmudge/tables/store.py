@@ -8,6 +8,8 @@ import polars as pl
 
 PIECE = 250_000
 """About this many findings are unpacked at a time."""
+FEW = 1_000
+"""Fewer are not worth packing."""
 
 
 class Store:
@@ -22,6 +24,8 @@ class Store:
 
     def ranked(self) -> pl.LazyFrame:
         """Most suspect first, and otherwise in the order added. This empties the store."""
+        if not self._pieces and sum(map(len, self._waiting)) < FEW:
+            return pl.concat(self._waiting).sort("probability", descending=True, maintain_order=True).lazy()
         self._pack()
         shelves = self._shelves() if len(self._pieces) > 1 else [[self._pieces.pop()]]
         ranked = []

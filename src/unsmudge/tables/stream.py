@@ -146,7 +146,9 @@ class TableScan:
 
     def _decided(self, chunk: Chunk, text: list[pl.Series], cells: pl.DataFrame) -> pl.DataFrame:
         """A chunk's findings, as they are stored."""
-        parts = [pl.DataFrame(schema=_STORED), _misfits(chunk, self.names[0])]
+        if cells.is_empty() and not chunk.misfits:
+            return pl.DataFrame(schema=_STORED)
+        parts = [_misfits(chunk, self.names[0])]
         described = [
             self._described(chunk, text[own], own, part)
             for (own,), part in cells.partition_by("position", as_dict=True).items()

@@ -14,6 +14,7 @@ from unsmudge.files.tables.source import distinct_names
 from unsmudge.findings import Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
 from unsmudge.tables.drift import Drift, new_values
+from unsmudge.tables.fitting import LEAST_ROWS
 from unsmudge.tables.name_variants import MOST_GROUPS, variants_among
 from unsmudge.tables.plan import Plan
 from unsmudge.tables.repeats import MOST_HASHED, Repeats
@@ -36,16 +37,16 @@ class Survey:
         self.repeats = Repeats(plan.statements, self.cleaner.traits.distinct_rows)
         self.blanks = np.zeros(len(self.cleaner.columns), int)
         self.values: list[set[str]] = [set() for _ in self.cleaner.columns]
-        """Up to two distinct values of each column."""
+        """A few distinct values of each column."""
 
     def add(self, text: list[pl.Series]) -> None:
         self.rows += len(text[0])
         self.totals = self.cleaner.totals == [column[-1] for column in text]
         for at, (column, cells) in enumerate(zip(self.cleaner.columns, text, strict=True)):
-            present = cells.filter(~column.is_missing(cells))
+            present = np.flatnonzero(~column.is_missing(cells).to_numpy())
             self.blanks[at] += len(cells) - len(present)
-            if len(self.values[at]) < 2 and len(present):
-                self.values[at] |= {present[0], *present.filter(present != present[0])[:1]}
+            if len(self.values[at]) < 2:
+                self.values[at].update(cells.gather(present).unique()[:2])
 
     @property
     def markers(self) -> dict[int, str | None]:
@@ -107,7 +108,9 @@ class Survey:
         return [offer for offer in offered if self.plan.is_new(str(offer["rule"]))]
 
     def _offered_maps(self, findings: pl.LazyFrame, excerpt: pl.DataFrame) -> list[dict[str, Any]]:
-        """The variants that this run has neither repaired nor been told to keep."""
+        """The variants that this run has neither repaired nor been told to keep. A few rows get no offers."""
+        if self.rows < LEAST_ROWS:
+            return []
         repaired = findings.filter("applied").select("column", "value").unique().collect()
         values, offered = self.plan.checker.values, []
         sample = self.plan.sample and values.mapped(self.plan.sample)
@@ -143,8 +146,7 @@ class Survey:
                 blank.append(name)
             if len(self.values[own]) == 1 and present >= 10 and (1 - variety) ** (present - 1) < 1e-4:
                 constant.append(name)
-            if vocabulary.closed:
-                values = new_values(vocabulary, mapped[own])["text"]
+            if vocabulary.closed and len(values := new_values(vocabulary, mapped[own])["text"]):
                 new[name] = values.filter(~values.is_in(explained.filter(column=name)["value"].implode()))
         known = {*self.plan.placement.positions}
         for name in (*self.cleaner.ignored, *self.plan.options.left_out):

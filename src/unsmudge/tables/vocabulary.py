@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import polars as pl
 
@@ -90,7 +91,7 @@ class Vocabulary:
         )
 
     def count_each(self, text: pl.Series) -> pl.Series:
-        return text.to_frame("text").join(self.table, "text", "left", maintain_order="left")["count"].fill_null(0)
+        return pl.Series("count", list(map(self.counts.get, text.to_list(), repeat(0))), pl.Int64)
 
 
 _HINTS = Schema(Hints, "decimal day_order likely_decimal likely_day_order")

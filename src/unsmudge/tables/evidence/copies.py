@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from unsmudge.columns.base import places_among
 from unsmudge.columns.quantity import numbers_in
 from unsmudge.schema import Schema, keyed
 from unsmudge.tables.claims import Claims, Measured, about, gathered
-from unsmudge.tables.codes import next_in_group, places_among
+from unsmudge.tables.codes import next_in_group
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.hashes import hash_of_each
 from unsmudge.tables.rows import Rows

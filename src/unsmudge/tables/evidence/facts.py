@@ -22,6 +22,7 @@ LEAST_VALUES = 12
 LEAST_SHARE = 0.85
 """Of a column's distinct values, for it to be taken for one of a kind. One in ten passes a check digit by chance."""
 TRIED = 200
+FEW = 30
 _EMAIL = re.compile(r"\s*[^\s@,;]+@[^\W_][\w-]*(\.[^\W_][\w-]*)*\.[^\W\d_]{2,}\s*")
 _PHONE = r"^\s*\+?[\d\s().-]{9,20}$"
 
@@ -102,7 +103,7 @@ class Facts(Evidence):
 
     def _proposals(self, rows: Rows, position: int) -> Iterator[Proposal]:
         values, counts = rows.distinct(position)[0], rows.vocabularies[position].counts
-        for value in values.filter(values.str.contains(FLAWS["garbled"])):
+        for value in (values.filter(values.str.contains(FLAWS["garbled"])) if len(values) > FEW else values).to_list():
             if (mended := ungarbled(value)) != value:
                 yield Proposal(value, mended, CERTAIN, "garbled", "was garbled by a program that misread or escaped it")
         if kind := KINDS.get(self.kinds.get(position, "")):

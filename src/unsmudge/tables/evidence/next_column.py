@@ -1,13 +1,14 @@
 """A name that ended up in the column next door: run together with its neighbour, or swapped with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from unsmudge.columns.base import places_among
 from unsmudge.columns.labels import Labels
 from unsmudge.tables.claims import CERTAIN, MOVED, Claims, about, gathered
 from unsmudge.tables.evidence.base import Evidence, Lesson
@@ -23,6 +24,7 @@ class NextColumn(Evidence):
     settles = True
     neighbours: list[Pair]
     spills: list[Pair]
+    _foreign: dict[Pair, list[str]] = field(default_factory=dict, init=False)
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Self | None:
@@ -31,7 +33,11 @@ class NextColumn(Evidence):
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
         text, vocabularies = rows.text, rows.vocabularies
-        return Claims(gathered(spills(text, vocabularies, self.spills) + swaps(text, vocabularies, self.neighbours)))
+        for own, other in (way for left, right in self.neighbours for way in ((left, right), (right, left))):
+            if (own, other) not in self._foreign:
+                self._foreign[own, other] = _foreign(vocabularies[own], vocabularies[other])
+        swapped = swaps(text, vocabularies, self.neighbours, self._foreign)
+        return Claims(gathered(spills(text, vocabularies, self.spills) + swapped))
 
     def state(self) -> dict[str, Any]:
         return {"neighbours": self.neighbours, "spills": self.spills}
@@ -83,22 +89,25 @@ def spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs:
     return found
 
 
-def swaps(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs: Sequence[Pair]) -> list[pl.DataFrame]:
-    """Cells that hold a value which is all but unknown in their own column and common in the next."""
+def _foreign(here: Vocabulary, there: Vocabulary) -> list[str]:
+    """The values that are all but unknown in one column, and common in the other."""
+    worded = (pl.col("count") >= ESTABLISHED) & pl.col("text").str.contains(r"\pL")
+    shared = there.table.filter(worded & bool(here.established))
+    seen_here = here.count_each(shared["text"])
+    # Columns that share their common values, such as origin and destination, tell nothing this way.
+    if seen_here.sum() > 0.1 * here.cells:
+        return []
+    return shared.filter(pl.col("count") > 10 * seen_here, seen_here < ESTABLISHED)["text"].to_list()
+
+
+def swaps(
+    text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs: Sequence[Pair], foreign: dict[Pair, list[str]]
+) -> list[pl.DataFrame]:
+    """Cells that hold a value which is `foreign` to their own column, and common in the next."""
     found = []
-    for pair in pairs:
-        belongs_next_door = []
-        for own, other in (pair, pair[::-1]):
-            here, there = vocabularies[own], vocabularies[other]
-            worded = (pl.col("count") >= ESTABLISHED) & pl.col("text").str.contains(r"\pL")
-            shared = there.table.filter(worded & bool(here.established))
-            seen_here = here.count_each(shared["text"])
-            foreign = shared.filter(pl.col("count") > 10 * seen_here, seen_here < ESTABLISHED)
-            # Columns that share their common values, such as origin and destination, tell nothing this way.
-            alike = seen_here.sum() > 0.1 * here.cells
-            belongs_next_door.append(
-                text[own].is_in([] if alike else foreign["text"].to_list()).fill_null(False).to_numpy()
-            )
+    for left, right in pairs:
+        pair = left, right
+        belongs_next_door = [places_among(text[way[0]], foreign[way]) >= 0 for way in (pair, (right, left))]
         both = belongs_next_door[0] & belongs_next_door[1]
         for (own, other), misplaced in zip((pair, pair[::-1]), belongs_next_door, strict=True):
             name = vocabularies[other].column.name

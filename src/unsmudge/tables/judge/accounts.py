@@ -1,9 +1,11 @@
 """Reduces the claims about a cell to its best account: one suggestion, with its cause and reason."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 
-from unsmudge.tables.claims import CELL, MOVED, RULE
+from unsmudge.tables.claims import CELL, MOVED, RULE, gathered
 
 JUDGED = pl.Schema(
     {
@@ -61,6 +63,11 @@ def best_accounts(claims: pl.DataFrame) -> pl.DataFrame:
             unread=(pl.col("from_text") & ~named).any(),
         )
     )
+
+
+@cache
+def no_accounts() -> pl.DataFrame:
+    return best_accounts(gathered().with_columns(source=pl.lit("")))
 
 
 def in_context(lexical: pl.DataFrame, contextual: pl.DataFrame) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models.core.tabular import WORTH_A_LOOK
 from unsmudge.tables.change import change_between
 from unsmudge.tables.claims import CELL, DISPUTED, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked
-from unsmudge.tables.judge.accounts import best_accounts, combine, in_context
+from unsmudge.tables.judge.accounts import JUDGED, best_accounts, combine, in_context, no_accounts
 from unsmudge.tables.judge.habits import Habits
 from unsmudge.tables.judge.learned import LearnedJudge
 from unsmudge.tables.judge.measurements import LEAST_DOUBT, Suspects, suspects_in
@@ -120,6 +120,8 @@ class Weighing:
         rows, accounts = self.rows, self._accounts
         wanted = marked(accounts.filter(pl.col("suggestion").is_null()), rows.shape) | rows.every_cell
         wanted |= probability >= np.where(marked(accounts, rows.shape), WORTH_A_LOOK, FINDING_PROBABILITY)
+        if accounts.is_empty() and not wanted.any():
+            return pl.DataFrame(schema=JUDGED)
         estimates = gathered([estimator(wanted, probability) for estimator in self.claims.estimators])
         # Of several estimates the surest stands, and one that names no value must be far surer than one that does.
         worth = pl.col("odds") * pl.when(pl.col("suggestion").is_null()).then(1e-3).otherwise(1)
@@ -139,6 +141,8 @@ class Weighing:
     @cached_property
     def beyond_dispute(self) -> np.ndarray:
         """The probabilities that the judge can't lower: of broken rules, and of texts that are plainly untidy."""
+        if self._accounts.is_empty():
+            return np.zeros(self.rows.shape)
         plain = self._accounts.filter(pl.col("confidence") >= PLAIN, pl.col("from_text") | (pl.col("cause") == MOVED))
         parts = [best_accounts(self.claims.cells.filter(_KNOWN)), plain.filter(cause=MOVED)]
         for (position,), part in plain.filter(pl.col("cause") != MOVED).partition_by("position", as_dict=True).items():
@@ -155,6 +159,8 @@ class Weighing:
     @cached_property
     def _accounts(self) -> pl.DataFrame:
         lexical, cells = ~pl.col("source").is_in(["dependencies", "arithmetic"]), self.claims.cells
+        if cells.is_empty():
+            return no_accounts()
         cells = cells.filter(~self._contradicted_typos())
         if self.rows.every_cell:
             # Asked for a value, "it is missing" is no answer.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from unsmudge.columns.base import places_among
 from unsmudge.columns.quantity import Quantity
-from unsmudge.tables.codes import places_among
 from unsmudge.tables.evidence.dependencies.dependency import VOTE_KEPT, Dependency
 from unsmudge.tables.evidence.dependencies.search import find_dependencies
 from unsmudge.tables.rows import Rows

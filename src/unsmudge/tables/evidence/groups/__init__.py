@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from unsmudge.columns.base import places_among
 from unsmudge.columns.quantity import Quantity
 from unsmudge.schema import PAIRS, Schema, each
 from unsmudge.tables.claims import DISPUTED, Claims, Measured, about, gathered
-from unsmudge.tables.codes import places_among
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.groups.reports import contested_ties
 from unsmudge.tables.evidence.groups.search import DEPENDENTS, KEYS, find_ties

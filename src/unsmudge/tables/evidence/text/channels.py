@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Protocol
 
 import polars as pl
@@ -18,7 +18,7 @@ from unsmudge.tables.evidence.text.patterns import Patterns
 from unsmudge.tables.evidence.text.placeholders import Placeholders
 from unsmudge.tables.evidence.text.typos import TypoRates, Typos
 from unsmudge.tables.evidence.text.variants import Variants
-from unsmudge.tables.memo import LastResult
+from unsmudge.tables.memo import MOST_TEXTS
 from unsmudge.tables.vocabulary import Vocabulary
 
 SETTLES = 5.0
@@ -34,6 +34,8 @@ class Channel(Protocol):
 class Channels:
     vocabulary: Vocabulary
     rates: TypoRates = field(default_factory=TypoRates)
+    _known: dict[str, list[Proposal]] = field(default_factory=dict, init=False)
+    """The proposals about values that were met before. Most recur in every chunk."""
 
     @cached_property
     def channels(self) -> list[Channel]:
@@ -54,11 +56,16 @@ class Channels:
                 channel.learn(unexplained.filter(unexplained == self.vocabulary.unpadded(unexplained)), sets_apart)
 
     def claims(self, text: pl.Series, position: int) -> pl.DataFrame:
-        return proposed(self._proposals(text.drop_nulls().unique(maintain_order=True))[0], text, position)
-
-    @cached_property
-    def _proposals(self) -> LastResult[tuple[list[Proposal], pl.Series]]:
-        return LastResult(partial(self._propose, channels=self.channels))
+        values = text.unique().drop_nulls()
+        if len(values) > MOST_TEXTS:
+            return proposed(self._propose(values, self.channels)[0], text, position)
+        found = {value: self._known.get(value) for value in values.to_list()}
+        if new := {value: list[Proposal]() for value, proposals in found.items() if proposals is None}:
+            for proposal in self._propose(pl.Series(list(new)), self.channels)[0]:
+                new[proposal.value].append(proposal)
+            if len(self._known) < MOST_TEXTS:
+                self._known.update(new)
+        return proposed([one for proposals in (found | new).values() for one in proposals or ()], text, position)
 
     def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
         """All proposals, and the values that they leave unexplained."""
