@@ -109,3 +109,8 @@ def test_a_word_among_initials_is_reported_with_its_initial(mend):
 def test_a_mark_that_a_column_keeps_adding_is_a_note_and_a_lone_one_is_stray(mend):
     assert mend(["Higher", "Lower", "Same"] * 40, *["Higher*"] * 4)[1] == [None] * 4
     assert mend(["Higher", "Lower", "Same"] * 40, "Higher*")[1][0]["suggestion"] == "Higher"
+
+
+def test_a_pattern_adds_no_mark_that_could_mean_something(mend):
+    (finding,) = mend([f"DE#'t 97-{n:04},*" for n in range(80)], "DET# 97-0542")[1]
+    assert finding is None or "*" not in (finding["suggestion"] or "")

@@ -16,7 +16,8 @@ from unsmudge.schema import PAIRS, Schema
 LEAST_CELLS = 5
 LEAST_SHARE = 0.1
 """Of all the doubts in the table."""
-LEAST_TOGETHER = 3
+LEAST_TOGETHER = 25
+"""Cells, in the columns that are doubted together."""
 MOSTLY = 0.7
 
 
@@ -27,7 +28,7 @@ class Habits:
     words: dict[int, dict[str, int]] = field(default_factory=dict)
     together: list[int] = field(default_factory=list)
     """Columns that are doubted in the same rows. Those are rows of another kind, as of another year or a total."""
-    rows: int = 0
+    cells_together: int = 0
 
     @classmethod
     def of(cls, text: Sequence[pl.Series], doubted: np.ndarray, miswritten: np.ndarray) -> Self:
@@ -40,10 +41,12 @@ class Habits:
             by_word = by_word.agg(pl.sum("odd"), share=pl.mean("odd"))
             by_word = by_word.filter(pl.col("odd") >= least, pl.col("share") > MOSTLY).drop("share")
             values[at], words[at] = (dict(part.sort("text").iter_rows()) for part in (by_value, by_word))
-        crowded = odd.sum(1) >= LEAST_TOGETHER
+        crowded = odd.sum(1) > 1
         shared = odd[crowded].sum(0)
         together = np.flatnonzero(shared >= np.maximum(LEAST_CELLS, MOSTLY * np.maximum(odd.sum(0), crowded.sum())))
-        return cls(values, words, together.tolist() if len(together) >= LEAST_TOGETHER else [], int(crowded.sum()))
+        cells_together = int(shared[together].sum())
+        is_a_kind = len(together) > 1 and cells_together >= LEAST_TOGETHER
+        return cls(values, words, together.tolist() * is_a_kind, cells_together)
 
     def allowed_for(self, text: Sequence[pl.Series], probability: np.ndarray, checked: Container[int]) -> np.ndarray:
         """The odds against a habit fall with the root of its cells, so a glaring one is still found."""
@@ -52,13 +55,13 @@ class Habits:
             own = text[at].fill_null("")
             by_word = _words(own).list.eval(pl.element().replace_strict(self.words[at], default=1)).list.max()
             repeats[:, at] = np.maximum(own.replace_strict(self.values[at], default=1), by_word.fill_null(1))
-        alike = np.flatnonzero((probability[:, self.together] >= 0.5).sum(1) >= LEAST_TOGETHER)
-        repeats[alike] = max(self.rows * len(self.together), 1)
+        alike = np.flatnonzero((probability[:, self.together] >= 0.5).sum(1) > 1)
+        repeats[alike] = self.cells_together
         repeats[:, [at in checked for at in range(len(text))]] = 1
         return probability / (1 + (1 - probability) * (np.sqrt(repeats) - 1))
 
 
-HABITS = Schema(Habits, "values words together rows", values=PAIRS, words=PAIRS)
+HABITS = Schema(Habits, "values words together cells_together", values=PAIRS, words=PAIRS)
 
 
 def _words(text: pl.Series) -> pl.Series:

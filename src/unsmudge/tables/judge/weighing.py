@@ -71,10 +71,12 @@ class Weighing:
         """The judge as it stands for the table that these rows are a trial of."""
         doubt = self.claims.doubt_in(self.rows.shape)
         judge, look = LearnedJudge.fit(partial(self.suspects, ()), doubt, self.claimed(1))
-        doubted = self._lone(judge)
+        doubted = self._lone(judge) | (judge.deference * doubt >= FINDING_PROBABILITY)
         doubted[look.rows, look.positions] |= look.log_odds[:, 0] >= 0
         miswritten = marked(self._accounts.filter("from_text", pl.col("total") >= 1), self.rows.shape)
-        return judge if judge.deference else replace(judge, habits=Habits.of(self.rows.text, doubted, miswritten))
+        habits = Habits.of(self.rows.text, doubted, miswritten)
+        # Errors that fall at random repeat the values of a column that has few.
+        return replace(judge, habits=replace(habits, values={}, words={}) if judge.deference else habits)
 
     def judgement(self, judge: LearnedJudge | None) -> Judgement:
         """Without a `judge`, the evidence's own odds stand."""

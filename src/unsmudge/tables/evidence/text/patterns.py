@@ -58,10 +58,9 @@ def _rewrite(value: str, shape: str, target: str) -> str | None:
     own, wanted = ([slot for slot in text if slot in _SLOTS] for text in (shape, target))
     if "".join(own).upper() != "".join(wanted).upper() or not _breaks(shape) <= _breaks(target):
         return None
-    if shape.strip() != target and (
-        len(wanted) < LEAST_CHARACTERS
-        or re.search(r"[^9Aa\s().\-/_]", shape.translate(dict.fromkeys(map(ord, target))))
-    ):
+    # Only plain separators may come or go. Any other mark could mean something.
+    other_marks = re.search(r"[^9Aa\s().\-/_]", "".join({*shape} ^ {*target}))
+    if shape.strip() != target and (len(wanted) < LEAST_CHARACTERS or other_marks):
         return None
     # A lone minus sign is no punctuation, and letters of mixed case are data.
     if (shape.startswith("-") and not target.startswith("-")) or (
