@@ -6,18 +6,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import count
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import polars as pl
 from common import TABLES, Table, against, arguments, read_text, real_columns
 from PIL import Image
 
-from unsmudge.lab.human_errors import plant
 from unsmudge.lab.image_corruption import stamp_at_random, watermark
 from unsmudge.lab.image_demo import landscapes
-from unsmudge.lab.table_demo import orders
 
 PYOD = """
 import sys, pandas
@@ -28,9 +27,10 @@ VAE(verbose=0).fit(pandas.get_dummies(frame, columns=frame.columns.difference(sy
 COPY = "import sys, polars; polars.scan_csv(sys.argv[1], infer_schema=False).sink_csv(sys.argv[2])"
 
 
-def measure(*command, python=sys.executable):
-    """Seconds, and peak memory in GB."""
+def measure(*command, python=sys.executable, cache=None):
+    """Seconds, and peak memory in GB. `cache` is a folder in place of the user's own."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
+    environment |= {"XDG_CACHE_HOME": str(cache)} if cache else {}
     started = time.perf_counter()
     process = subprocess.Popen([python, *map(str, command)], stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
@@ -40,22 +40,43 @@ def measure(*command, python=sys.executable):
 
 
 def clean(path, scratch, *options):
-    return measure("-m", "unsmudge", "clean", path, "-o", scratch / f"{path.name}.out", *options)
+    """The first run on a file finds nothing prepared."""
+    output = scratch / f"{path.name}.out"
+    return measure("-m", "unsmudge", "clean", path, "-o", output, *options, cache=output.with_suffix(".cache"))
 
 
 def peer(options, scratch):
     table = Table("Against fitting PyOD's VAE", "table", "seconds", "PyOD, seconds", "times as fast (target)", "GB")
     for name in options.tables or TABLES:
         path = options.data / "tables" / f"{name}.dirty.csv"
-        theirs, _ = measure("-c", PYOD, path, *real_columns(options.data, name))
-        cases = [(name, path, 2 if name == "wine" else 4)]
-        if name == "wine":
-            read_text(options.data / "tables" / "adult.dirty.csv").head(200).write_csv(scratch / "small.csv")
-            cases.append(("hospital, against PyOD on wine", options.data / "dirty" / "hospital" / "dirty.csv", 2))
-            cases.append(("200 rows, against PyOD on wine", scratch / "small.csv", 4))
-        for label, path, target in cases:
-            ours, memory = clean(path, scratch)
-            table.row(label, f"{ours:.1f}", f"{theirs:.1f}", against(theirs / ours, target), f"{memory:.2f}")
+        theirs, _ = measure("-c", PYOD, path, *real_columns(options.data, name), python=options.python)
+        ours, memory = clean(path, scratch)
+        target = {"wine": 4, "adult": 8}.get(name, 4)
+        table.row(name, f"{ours:.1f}", f"{theirs:.1f}", against(theirs / ours, target), f"{memory:.2f}")
+
+
+def small(options, scratch):
+    read_text(options.data / "tables" / "adult.dirty.csv").head(200).write_csv(path := scratch / "small.csv")
+    first = clean(path, scratch)[0]
+    ours, theirs = np.median([[clean(path, scratch)[0], measure("-c", "import jax, polars")[0]] for _ in range(5)], 0)
+    table = Table("200 rows", "first run, seconds", "second run", "import jax, polars", "ratio (limit)")
+    table.row(f"{first:.2f}", f"{ours:.2f}", f"{theirs:.2f}", against(ours / theirs, 2, True))
+
+
+def one_row(options, scratch):
+    from sklearn.ensemble import IsolationForest
+
+    import unsmudge
+
+    adult = pl.read_csv(options.data / "tables" / "adult.dirty.csv")
+    unsmudge.clean(adult).cleaner.save(scratch / "model")
+    cleaner, numbers = unsmudge.load(scratch / "model"), adult.select(pl.all().rank("dense")).to_numpy()
+    forest = IsolationForest(random_state=0).fit(numbers)
+    calls = (lambda row: cleaner.clean(adult[row]).findings, lambda row: forest.score_samples(numbers[[row]]))
+    times = [[timeit(partial(call, row), number=1) for call in calls] for row in range(200)]
+    ours, theirs = 1_000 * np.median(times, 0)
+    table = Table("One row under a loaded model", "ms", "Isolation Forest, ms", "ratio (limit)")
+    table.row(f"{ours:.1f}", f"{theirs:.1f}", against(ours / theirs, 3, True))
 
 
 def start(options, scratch):
@@ -87,7 +108,7 @@ def using(options, scratch):
     copy = min(measure("-c", COPY, path, scratch / f"copy{turn}.csv")[0] for turn in range(3))
     ours, memory = clean(path, scratch, "--using", scratch / f"{adult.name}.out")
     table = Table("A saved model on 3 million rows of Adult", "seconds", "Polars copy, seconds", "ratio (limit)", "GB")
-    table.row(f"{ours:.0f}", f"{copy:.1f}", against(ours / copy, 40, True), f"{memory:.2f}")
+    table.row(f"{ours:.0f}", f"{copy:.1f}", against(ours / copy, 15, True), f"{memory:.2f}")
 
 
 def growth(options, scratch):
@@ -95,14 +116,14 @@ def growth(options, scratch):
         np.random.default_rng(options.seed),
         Table("Growth", "rows", "columns", "seconds", "ratio (limit)", "GB"),
     )
-    for rows, columns in ((5_000, 12), (50_000, 12), (5_000, 120)):
+    for rows, columns in ((100_000, 12), (1_000_000, 12), (100_000, 120)):
         values = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns)) + 0.3 * rng.normal(size=(rows, columns))
         frame = pl.DataFrame(values.round(2))
         frame.with_columns(pl.col(frame.columns[::3]).cast(int).cast(str).str.replace("^", "level ")).write_csv(
             path := scratch / f"{rows}x{columns}.csv"
         )
         seconds, memory = clean(path, scratch)
-        if (rows, columns) == (5_000, 12):
+        if (rows, columns) == (100_000, 12):
             base = seconds
         table.row(rows, columns, f"{seconds:.1f}", against(seconds / base, 12, True), f"{memory:.2f}")
 
@@ -142,22 +163,16 @@ def huge(options, scratch):
     def show(label, path):
         seconds, memory = clean(path, scratch)
         findings = json.loads((scratch / f"{path.name}.out" / "summary.json").read_text())["findings"]
-        table.row(label, findings, f"{seconds:.0f}", against(memory, 2, True))
+        table.row(label, findings, f"{seconds:.0f}", against(memory, 1.5, True))
 
     wanted = options.tables or ("csv", "parquet", "images")
-    dirty = plant(
-        orders(100_000, options.seed).select("zip", "city", "product", "price", "days"), 0.02, seed=options.seed
-    )[0]
-    parts = (dirty.sample(1_000_000, with_replacement=True, seed=part) for part in count())
+    adult = read_text(options.data / "tables" / "adult.dirty.csv")
     if "csv" in wanted:
-        with (scratch / "orders.csv").open("wb") as file:
-            for part in range(30):
-                next(parts).write_csv(file, include_header=not part)
-        show("CSV: 30 million orders of 5 columns", scratch / "orders.csv")
+        show("CSV: 30 million rows of Adult", repeated(adult, 30_000_000, "fnlwgt", scratch / "adult.csv"))
     if "parquet" in wanted:
-        (folder := scratch / "orders").mkdir()
+        (folder := scratch / "adult").mkdir()
         for part in range(30):
-            next(parts).write_parquet(folder / f"{part:02}.parquet")
+            adult.sample(1_000_000, with_replacement=True, seed=part).write_parquet(folder / f"{part:02}.parquet")
         show("The same in 30 Parquet files", folder)
     if "images" in wanted:
         rng, stamps = np.random.default_rng(options.seed), [watermark((32, 32), "OK", opacity=0.6)]
@@ -169,8 +184,10 @@ def huge(options, scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peer, start, using, growth, many_values, huge)}
-    options = arguments(__doc__, parts).parse_args()
+    parts = {part.__name__: part for part in (peer, small, one_row, start, using, growth, many_values, huge)}
+    parser = arguments(__doc__, parts)
+    parser.add_argument("--python", default=sys.executable, help="one that has PyOD and PyTorch")
+    options = parser.parse_args()
     for part in options.only:
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](options, Path(scratch))

@@ -16,6 +16,7 @@ from unsmudge.lab.planted_errors import log_uniform
 from unsmudge.lab.planting import damage
 from unsmudge.lab.reshaping import as_reports, in_several_units
 from unsmudge.lab.table_metrics import differ
+from unsmudge.models.core.threads import products_on_one_thread
 from unsmudge.models.masked.model import MaskedVAE
 from unsmudge.tables.checked import Said
 from unsmudge.tables.cleaner import SOURCES
@@ -109,6 +110,7 @@ class Examples(NamedTuple):
         return "network: sees it" in self.measured.columns and bool(self.measured["network: sees it"].max())
 
 
+@products_on_one_thread()
 def examples_of(case: Case) -> Examples:
     sources = [source for source in SOURCES if case.with_network or source is not Network]
     cleaner, weighing, _ = fit_evidence(open_table(case.dirty), TableOptions(), MaskedVAE(), Said(), 0, sources)

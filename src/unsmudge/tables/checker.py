@@ -8,6 +8,7 @@ import polars as pl
 
 from unsmudge.columns.quantity import Quantity
 from unsmudge.findings import FINDING_PROBABILITY
+from unsmudge.models.core.threads import products_on_one_thread
 from unsmudge.tables.blinkers import BY_HABIT, Blinkers
 from unsmudge.tables.claims import about, gathered
 from unsmudge.tables.cleaner import TableCleaner
@@ -51,6 +52,7 @@ class Checker:
             drift = drift.widened(cleaner.vocabularies, mapped, worst)
         return replace(self, drift=drift)
 
+    @products_on_one_thread()
     def judge(self, text: list[pl.Series], every_cell: bool = False) -> Judgement:
         settled, mapped = self.values.settled(text), self.values.mapped(text)
         settled[:, self.ignored] = True

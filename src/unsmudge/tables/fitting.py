@@ -14,6 +14,7 @@ from unsmudge.columns.infer import infer_columns, tally
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.models import registry
+from unsmudge.models.core.threads import products_on_one_thread
 from unsmudge.tables.checked import Said
 from unsmudge.tables.cleaner import SOURCES, TableCleaner
 from unsmudge.tables.evidence.base import Evidence, Lesson
@@ -45,6 +46,7 @@ class Fitted(NamedTuple):
     lesson: Lesson
 
 
+@products_on_one_thread()
 def fit(source: Source, options: TableOptions, settings: Any, said: Said, seed: int) -> TableCleaner:
     """`settings` is a configured model."""
     cleaner, trial, lesson = fit_evidence(source, options, settings, said, seed)
