@@ -61,11 +61,15 @@ if __name__ == "__main__":
     table = Table("The GPU against the CPU", *headings)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        dirty_orders(rows=200_000)[0].write_csv(folder / "orders.csv")
+        dirty_orders(rows=20_000)[0].write_csv(folder / "orders.csv")
         write_demo(folder / "landscapes")
         for data in (folder / "orders.csv", folder / "landscapes", *parser.parse_args().tables):
-            for model, options in (("fitted on each", []), ("saved", ["--using", folder / f"{data.stem}-cpu-0"])):
-                outputs = [folder / f"{data.stem}-{platform}-{len(options)}" for platform in ("cpu", "cuda")]
+            fitting = ["--model", "rvae", "--set", "epochs=10"] * data.is_file()  # the default table model needs no GPU
+            for model, options in (
+                ("fitted on each", fitting),
+                ("saved", ["--using", folder / f"{data.stem}-cpu-fitted on each"]),
+            ):
+                outputs = [folder / f"{data.stem}-{platform}-{model}" for platform in ("cpu", "cuda")]
                 on_cpu = run("cpu", "clean", data, "-o", outputs[0], *options)[0]
                 on_gpu, memory = run("cuda", "clean", data, "-o", outputs[1], *options)
                 table.row(data.name, model, f"{on_cpu:.0f}", f"{on_gpu:.0f}", memory, *agreement(*outputs))

@@ -133,7 +133,9 @@ class _Compared:
                 (tie.strength > 0.3) & (2 * rival > others),
             )
             odds = np.select([fixed, likely], [1e12, 5], 1)
-            claims = about(chosen, tie.dependent, suggestion, odds * tie.strength * rival / others, "dependency", why)
+            # In a group that is split many ways, the commonest value is no likely one.
+            named = suggestion.set(pl.Series(3 * rival < others), None)
+            claims = about(chosen, tie.dependent, named, odds * tie.strength * rival / others, "dependency", why)
             parts.append(claims.filter(found[chosen, 0]))
             mismatch = f"does not go with {names[tie.dependent]} " + text[tie.dependent].gather(chosen) + ": " + why
             for slot, key in enumerate(tie.keys, start=1):
