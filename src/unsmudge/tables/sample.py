@@ -38,7 +38,7 @@ def draw_sample(
     """Give every row a random ticket, and keep the lowest. The columns are taken as they are once `mapped`."""
     size = max(min(MOST_ROWS, MOST_CELLS // len(positions)), 2_000)
     most_values = min(MOST_VALUES, MOST_TALLIED // len(positions))
-    kept, rows, tickets, total = pl.DataFrame(), np.empty(0, int), np.empty(0), 0
+    kept, total = _Lowest(size), 0
     tallies: list[pl.DataFrame | None] = [tally(pl.Series([], dtype=pl.String)) if tallied else None] * len(positions)
     for chunk in track(source.chunks(), "Reading", source.expected_chunks):
         _refuse_long_cells(source, chunk)
@@ -46,24 +46,50 @@ def draw_sample(
         numbers = chunk.start + np.arange(len(text))
         total += len(text)
         drawn = np.where(np.isin(numbers, always), -1, rng.random(len(text)))
-        kept, rows, tickets = (
-            pl.concat([kept, text]) if len(kept) else text,
-            np.append(rows, numbers),
-            np.append(tickets, drawn),
-        )
-        if len(rows) > size:
-            chosen = np.union1d(np.argpartition(tickets, size)[:size], [len(rows) - 1])
-            # Gathered strings still point into their chunk's buffers; copying them lets the chunk go.
-            kept, rows, tickets = kept[chosen].select(pl.all() + ""), rows[chosen], tickets[chosen]
+        kept.add(text, numbers, drawn)
         tallies = [_added(so_far, column, most_values) for so_far, column in zip(tallies, text, strict=True)]
-    return Sample(kept, rows, total, tallies)
+    ranked = [None if one is None else one.sort(["count", "text"], descending=[True, False]) for one in tallies]
+    return Sample(*kept.drawn()[:2], total, ranked)
+
+
+class _Lowest:
+    """The rows with the lowest tickets so far, and the last row."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._limit = size, np.inf
+        self._parts: list[tuple[pl.DataFrame, np.ndarray, np.ndarray]] = []
+
+    def add(self, text: pl.DataFrame, rows: np.ndarray, tickets: np.ndarray) -> None:
+        self._parts.append(_taken((text, rows, tickets), tickets <= self._limit))
+        # Thinning copies all that is kept, so it waits until there is much to drop.
+        if sum(len(part[1]) for part in self._parts) > 1.5 * self._size:
+            self._parts = [self.drawn()]
+
+    def drawn(self) -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
+        if not self._parts:
+            return pl.DataFrame(), np.empty(0, int), np.empty(0)
+        texts, rows, tickets = zip(*self._parts, strict=True)
+        whole = pl.concat(texts), np.concatenate(rows), np.concatenate(tickets)
+        if len(whole[2]) > self._size:
+            self._limit = np.partition(whole[2], self._size - 1)[self._size - 1]
+        return _taken(whole, whole[2] <= self._limit)
+
+
+def _taken(
+    part: tuple[pl.DataFrame, np.ndarray, np.ndarray], chosen: np.ndarray
+) -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
+    chosen[-1:] = True
+    if chosen.all():
+        return part
+    # Gathered strings still point into their chunk's buffers; copying them lets the chunk go.
+    return part[0].filter(chosen).select(pl.all() + ""), part[1][chosen], part[2][chosen]
 
 
 def _added(so_far: pl.DataFrame | None, text: pl.Series, most_values: int) -> pl.DataFrame | None:
     if so_far is None:
         return None
     counted = pl.concat([so_far, tally(text)]).group_by("text").sum()
-    return counted.sort(["count", "text"], descending=[True, False]) if len(counted) <= most_values else None
+    return counted if len(counted) <= most_values else None
 
 
 def _refuse_long_cells(source: Source, chunk: Chunk) -> None:

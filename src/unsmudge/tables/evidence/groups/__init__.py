@@ -14,6 +14,7 @@ import polars as pl
 
 from unsmudge.columns.base import places_among
 from unsmudge.columns.quantity import Quantity
+from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.schema import PAIRS, Schema, each
 from unsmudge.tables.claims import DISPUTED, Claims, Measured, about, gathered
 from unsmudge.tables.evidence.base import Evidence, Lesson
@@ -23,6 +24,8 @@ from unsmudge.tables.evidence.groups.tie import MISSING, RARE, TIE, Company, Tie
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.slips import slips_in_each
 from unsmudge.tables.vocabulary import Vocabulary
+
+TIGHT = 0.8
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Groups(Evidence):
         return cls({position: values[position] for position in tied}, ties, reach, contested) if ties else None
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
-        compared = _Compared(self, rows)
+        compared = _Compared(self, rows, earlier.doubt_in(rows.shape) >= FINDING_PROBABILITY)
         disputes = gathered([compared.disputes(tie) for tie in self.contested])
         return Claims(disputes, measurers={self.name: compared.measured}, estimators=[compared.estimates])
 
@@ -77,6 +80,8 @@ class _Compared:
 
     groups: Groups
     rows: Rows
+    unlikely: np.ndarray
+    """The cells that the rest of their row already speaks against. Only a tight tie explains those better."""
 
     def measured(self, position: int) -> Measured:
         against, support, odd = self._totals
@@ -115,7 +120,8 @@ class _Compared:
     def estimates(self, wanted: np.ndarray, doubt: np.ndarray) -> pl.DataFrame:
         parts, text, names = [], self.rows.text, [column.name for column in self.rows.columns]
         for tie in self.groups.ties:
-            found = doubt[:, [tie.dependent, *tie.keys]] >= 0.5
+            members = [tie.dependent, *tie.keys]
+            found = (doubt[:, members] >= FINDING_PROBABILITY) & (~self.unlikely[:, members] | (tie.strength > TIGHT))
             chosen = np.flatnonzero(found.any(1))
             company = tie.company(self._codes, chosen) if len(chosen) else None
             if company is None or not (clear := (company.against > 0.1) & (company.rival > 1)).any():
@@ -129,7 +135,7 @@ class _Compared:
             why = pl.select(pl.format("{} other rows with {} say {}", counts, keys, suggestion)).to_series()
             # A key that all but fixes the value knows better than a network does.
             fixed, likely = (
-                (tie.strength > 0.8) & (rival > 0.8 * others + 1),
+                (tie.strength > TIGHT) & (rival > 0.8 * others + 1),
                 (tie.strength > 0.3) & (2 * rival > others),
             )
             odds = np.select([fixed, likely], [1e12, 5], 1)
