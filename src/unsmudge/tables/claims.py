@@ -105,6 +105,9 @@ class Claims:
     valid: Mapping[int, np.ndarray] = field(default_factory=dict)
     """For some columns: the cells that are known to be written rightly, however unusual they look."""
 
+    often_broken: frozenset[int] = frozenset()
+    """The columns of a relation that so many rows break that one more is no surprise."""
+
     def doubt_in(self, shape: tuple[int, int]) -> np.ndarray:
         return np.full(shape, np.nan) if self.doubt is None else self.doubt
 

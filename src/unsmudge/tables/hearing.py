@@ -46,6 +46,7 @@ class Hearing:
             [*old.offers, *new.offers],
             {**old.measurers, **new.measurers},
             {**old.valid, **new.valid},
+            old.often_broken | new.often_broken,
         )
         hearing = replace(self, claims=joined)
         return replace(hearing, rows=hearing._settled) if source.settles and len(cells) else hearing

@@ -115,7 +115,8 @@ class Weighing:
 
     def _lone(self, judge: LearnedJudge) -> np.ndarray:
         """Real tables hold lone faults too, so the judge has learned to pass them. Their owners want to know."""
-        return self.claimed(STRONG) & ~np.isin(np.arange(self.rows.shape[1]), judge.crowded)
+        crowded = [*judge.crowded, *self.claims.often_broken]
+        return self.claimed(STRONG) & ~np.isin(np.arange(self.rows.shape[1]), crowded)
 
     def explained(self, probability: np.ndarray) -> pl.DataFrame:
         """The cells with a claim or a high `probability`, each with its suggestion and reason."""

@@ -14,6 +14,8 @@ from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import Vocabulary
 
+LOOSE = 0.04
+
 
 @dataclass(frozen=True)
 class Arithmetic(Evidence):
@@ -38,7 +40,8 @@ class Arithmetic(Evidence):
             own_claims, if_stated = equation.examine(rows, by_chance)
             parts += own_claims
             offers += [] if equation.stated else [(equation.as_rule(names), gathered(if_stated))]
-        return Claims(gathered(parts), by_chance=own, offers=offers)
+        loose = frozenset(at for one in self.equations if one.exceptions > LOOSE for at in one.members)
+        return Claims(gathered(parts), by_chance=own, offers=offers, often_broken=loose)
 
     def relations(self, names: Sequence[str]) -> list[str]:
         return [equation.describe(names) for equation in self.equations]

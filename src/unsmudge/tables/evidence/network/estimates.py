@@ -33,6 +33,7 @@ def scattered(cells: Rows) -> np.ndarray:
     return _among_modelled(cells, _scattered)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _scattered(column: Quantity, values: np.ndarray) -> np.ndarray:
     values, far = values.clip(-1e300, 1e300), np.ones(len(values), bool)
     ordered = np.sort(values[~np.isnan(values)])
