@@ -45,3 +45,8 @@ def test_a_long_zip_code_is_valid(mend):
 def test_a_zip_code_that_lost_its_zero_is_reported_with_it(mend):
     cleaned, (finding,) = mend([str(15_200 + n % 30) for n in range(300)], "2554", name="zip")
     assert (cleaned, finding["suggestion"]) == (["2554"], "02554")
+
+
+def test_a_rare_zip_code_from_the_next_county_is_valid(mend):
+    short = [str(1_000 + 137 * n) for n in range(12)]
+    assert mend([str(15_200 + n % 30) for n in range(600)], *short, "15690", name="zip")[1][-1] is None

@@ -37,3 +37,9 @@ def test_rows_from_an_earlier_period_are_no_errors_but_a_lone_slip_is():
     counts = np.round((level[:, None] + rng.normal(0, 0.004, (1_500, 7))) * np.arange(2_000, 9_000, 1_000)).astype(int)
     counts[700, 2] *= 10
     assert unsmudge.clean(pl.DataFrame(counts)).findings["row"].to_list() == [700]
+
+
+def test_columns_that_share_the_blame_for_a_conflict_are_no_other_kind_of_row():
+    doubted = [np.arange(400) < 30] * 2
+    borrowed, own = ([str(n % cycle) for n in range(400)] for cycle in (40, 400))
+    assert (allowed([borrowed] * 2, doubted)[:30] == 0.7).all() and (allowed([own] * 2, doubted) < 0.5).all()

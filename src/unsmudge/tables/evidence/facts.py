@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
 from unsmudge.columns.labels import Labels
@@ -16,7 +17,7 @@ from unsmudge.tables.claims import CERTAIN, Claims, Proposal, cells_with, gather
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.spelling import FLAWS, ungarbled
-from unsmudge.tables.vocabulary import Vocabulary
+from unsmudge.tables.vocabulary import ESTABLISHED, Vocabulary
 
 LEAST_VALUES = 12
 LEAST_SHARE = 0.85
@@ -90,7 +91,7 @@ class Facts(Evidence):
             if isinstance(column, Labels):
                 parts.append(proposed(list(self._proposals(rows, at)), rows.text[at], at))
                 if column.shapes[:1] == ["99999"] and re.search(r"(?i)zip|post", column.name):
-                    valid[at] = rows.text[at].str.contains(r"^\d{5}-\d{4}$").fill_null(False).to_numpy()
+                    valid[at] = _valid_zips(rows, at, earlier)
                     parts.append(proposed(list(_without_their_zeros(rows.distinct(at)[0])), rows.text[at], at))
         return Claims(gathered(parts), valid=valid)
 
@@ -114,6 +115,17 @@ class Facts(Evidence):
 
 
 _SCHEMA = Schema(Facts, "kinds written_out", kinds=PAIRS, written_out=PAIRS)
+
+
+def _valid_zips(rows: Rows, position: int, earlier: Claims) -> np.ndarray:
+    """Those with four more digits, and rare ones from a usual region that nothing in their row contradicts."""
+    text, vocabulary = rows.text[position], rows.vocabularies[position]
+    regions = list({value[:2] for value in vocabulary.established})
+    nearby = (
+        text.str.contains(r"^\d{5}$") & text.str.head(2).is_in(regions) & (vocabulary.count_each(text) < ESTABLISHED)
+    )
+    uncontradicted = pl.Series(earlier.conflicts.get(position, np.zeros(len(text))) == 0)
+    return (text.str.contains(r"^\d{5}-\d{4}$") | (nearby & uncontradicted)).fill_null(False).to_numpy()
 
 
 def _without_their_zeros(zips: pl.Series) -> Iterator[Proposal]:

@@ -111,15 +111,23 @@ def swaps(
         both = belongs_next_door[0] & belongs_next_door[1]
         for (own, other), misplaced in zip((pair, pair[::-1]), belongs_next_door, strict=True):
             name = vocabularies[other].column.name
-            if both.any():
-                rows = np.flatnonzero(both)
-                # A first name that is also a surname can stand where it is. A state's code among cities can't.
-                could_stand = _forms(text[own].gather(rows)).is_in(_usual_forms(vocabularies[own]))
-                odds = np.where(could_stand, 4.0, CERTAIN)
-                found.append(about(rows, own, text[other].gather(rows), odds, MOVED, f"swapped with the {name}"))
-            if (misplaced & ~both).any() and vocabularies[own].closed:
-                rows = np.flatnonzero(misplaced & ~both)
-                found.append(about(rows, own, None, 4.0, MOVED, f"a usual value of the next column, {name}"))
+            rows = np.flatnonzero(misplaced & (both | vocabularies[own].closed))
+            if not len(rows):
+                continue
+            # A first name that is also a surname can stand where it is. A state's code among cities can't.
+            could_stand = _forms(text[own].gather(rows)).is_in(_usual_forms(vocabularies[own])).to_numpy()
+            swapped = about(
+                rows,
+                own,
+                text[other].gather(rows),
+                np.where(could_stand, 4.0, CERTAIN),
+                MOVED,
+                f"swapped with the {name}",
+            )
+            lone = about(
+                rows, own, None, np.where(could_stand, 0.5, 4.0), MOVED, f"a usual value of the next column, {name}"
+            )
+            found += [swapped.filter(both[rows]), lone.filter(~both[rows])]
     return found
 
 

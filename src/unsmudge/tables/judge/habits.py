@@ -44,6 +44,8 @@ class Habits:
         crowded = odd.sum(1) > 1
         shared = odd[crowded].sum(0)
         together = np.flatnonzero(shared >= np.maximum(LEAST_CELLS, MOSTLY * np.maximum(odd.sum(0), crowded.sum())))
+        # Columns that contradict each other share the blame too, but their values are those of other rows.
+        together = together[[_is_apart(text[at], odd[:, at]) for at in together.tolist()]]
         cells_together = int(shared[together].sum())
         is_a_kind = len(together) > 1 and cells_together >= LEAST_TOGETHER
         return cls(values, words, together.tolist() * is_a_kind, cells_together)
@@ -62,6 +64,10 @@ class Habits:
 
 
 HABITS = Schema(Habits, "values words together cells_together", values=PAIRS, words=PAIRS)
+
+
+def _is_apart(text: pl.Series, odd: np.ndarray) -> bool:
+    return text.filter(odd).is_in(text.filter(~odd).implode()).sum() < odd.sum() / 2
 
 
 def _words(text: pl.Series) -> pl.Series:

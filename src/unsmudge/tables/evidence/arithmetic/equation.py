@@ -107,7 +107,11 @@ class Equation:
         for slot, position in enumerate(self.members):
             missing, suggestion = cells.missing(position)[rows], _quantity(cells, position).write(implied[:, slot])
             # A blank among terms often means nothing was added, and a bound such as "<5" is no gap to fill.
-            fillable = np.where(missing, implied[:, slot] != 0, cells.doubtful(position)[rows])
+            fillable = np.where(
+                missing,
+                np.abs(implied[:, slot]) > self.tolerance + 2 * step * (step < 1),
+                cells.doubtful(position)[rows],
+            )
             usable = ~np.isnan(implied[:, slot]) & (
                 ~unknown[:, slot] | (fillable & self._plausible(cells, slot, implied[:, slot]))
             )
