@@ -1,8 +1,7 @@
-"""`OutlierDetector`: whole rows that don't belong, under scikit-learn's conventions."""
+"""`OutlierDetector`: whole rows or pictures that don't belong, under scikit-learn's conventions."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +10,12 @@ import polars as pl
 from narwhals.dependencies import is_pandas_like_dataframe
 from scipy import sparse
 from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from unsmudge.api.arguments import PathLike, listed
+from unsmudge.api.detector_options import checked_share, generator, stored, table_options
+from unsmudge.api.pictures import PictureDetector
 from unsmudge.columns.encoding import column_state, restore_column
 from unsmudge.columns.infer import infer_columns
 from unsmudge.errors import UnsmudgeError
@@ -23,23 +24,25 @@ from unsmudge.files.tables.opening import open_table
 from unsmudge.files.tables.source import ReadOptions, Source, distinct_names
 from unsmudge.models import devices, registry
 from unsmudge.outliers.features import MatrixFeatures, NumberedRows, TableFeatures, width_of
+from unsmudge.outliers.pictures.reading import holds_pictures
 from unsmudge.outliers.scorer import Scorer, fitting_rows, require_rows
 from unsmudge.progress import track
 from unsmudge.tables.options import TableOptions, require
 from unsmudge.tables.sample import draw_sample
 
-_TABLE_OPTIONS = ("ignore", "kinds", "missing", "decimal", "day_order")
-
 
 class OutlierDetector(OutlierMixin, BaseEstimator):
-    """Learns what is usual from data that may hold outliers, and scores those rows or new ones.
+    """Learns what is usual from data that may hold outliers, and scores that data or new data.
 
     `X` is an array, a sparse matrix, a pandas or Polars frame, an Arrow table or a path, and may have missing values.
     For a path, `fit`, `explain` and `embed` also take the keywords of `unsmudge.clean` for reading it.
+    `X` may also hold pictures: as a folder, an array of (pictures, height, width[, channels]), or a list of paths,
+    arrays or Pillow images of any sizes.
 
     Args:
         model: "auto", "woe", or a configured model from `unsmudge.models`.
-        contamination: The share of the fitted rows to flag. By default the threshold comes from the scores.
+        contamination: The share of the fitted rows to flag, or of the pictures to call off topic. By default the
+            threshold comes from the scores.
         settings: Changes to the model's settings.
         ignore, kinds, missing, decimal, day_order: How to read a table's columns, as for `unsmudge.clean`.
         random_state: The same data and seed give the same result.
@@ -52,6 +55,8 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     features_: MatrixFeatures | TableFeatures
     columns_: list[dict[str, Any]]
+    scorer_: Scorer
+    pictures_: PictureDetector
 
     def __init__(
         self,
@@ -79,13 +84,15 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
         """Learn from `X`, or from a sample if it is large. `y` is never looked at."""
         devices.claim_process()
-        share = self.contamination
-        if share is not None and not (isinstance(share, Real) and 0 < float(share) <= 0.5):
-            raise UnsmudgeError(f"contamination must be a share above 0 and up to 0.5, or left out, not {share!r}.")
-        model, rng = registry.resolve(self.model, "rows", self.settings), _generator(self.random_state)
+        for fitted in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, fitted)
+        if holds_pictures(X):
+            return self._holding(PictureDetector.fit(X, self.get_params(deep=False), **reading))
+        share, rng = checked_share(self.contamination), generator(self.random_state)
+        model = registry.resolve(self.model, "rows", self.settings)
         X = _array_or_table(X)
-        if sparse.issparse(X) or (_is_matrix(X) and not self._table_options()):
-            if given := self._table_options():
+        if sparse.issparse(X) or (_is_matrix(X) and not table_options(self.get_params(deep=False))):
+            if given := table_options(self.get_params(deep=False)):
                 raise UnsmudgeError(f"A sparse matrix is taken as it is. Leave out {' and '.join(given)}.")
             matrix = self._validated(X, reset=True)
             self.features_, self.columns_ = MatrixFeatures(matrix.shape[1]), []
@@ -98,6 +105,8 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Lower is more abnormal: the opposite of the `score` that `explain` gives."""
+        if self._takes_pictures(X):
+            return -self.explain(X)["score"].to_numpy()
         return -np.concatenate([self.scorer_.score(block.x).score for block in self._blocks(X)])
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -107,39 +116,51 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         """-1 for a flagged row, and 1 for any other."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def explain(self, X: Any, **reading: Any) -> Any:
+    def explain(self, X: Any, *, gallery: PathLike | None = None, **reading: Any) -> Any:
         """A frame with each row's `score` (higher is more suspect), whether it is `flagged`, its drivers and its parts.
 
         `column_1` is the column most to blame, `value_1` what the row holds there and `share_1` its share of the
         blame; two more follow. pandas input gives a pandas frame with the same index, and any other a Polars frame.
+
+        A picture has `problems` and a `reason` in place of drivers. `gallery` names a web page to write, which shows
+        the pictures that are flagged.
         """
+        if self._takes_pictures(X):
+            return self.pictures_.explain(X, gallery, **reading)
+        if gallery is not None:
+            raise UnsmudgeError("Only pictures have a gallery. Leave it out.")
         frame = pl.concat([self._explained(block) for block in self._blocks(X, **reading)])
         frame.insert_column(0, pl.Series("row", np.arange(len(frame))))
         return frame.to_pandas().set_axis(X.index) if is_pandas_like_dataframe(X) else frame
 
     def embed(self, X: Any, **reading: Any) -> np.ndarray:
-        """Each row's latent code, computed with the values that look wrong replaced by what the rest imply."""
+        """Each row's latent code, computed with the values that look wrong replaced by what the rest imply.
+
+        For pictures under the default model, it is the description that they are compared by.
+        """
+        if self._takes_pictures(X):
+            return self.pictures_.embed(X, **reading)
         return np.concatenate([self.scorer_.embed(block.x) for block in self._blocks(X, **reading)])
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, which `unsmudge.load` opens. It holds rows of the data, rescaled."""
         check_is_fitted(self)
+        if hasattr(self, "pictures_"):
+            return self.pictures_.save(path)
         used = self.features_.columns if isinstance(self.features_, TableFeatures) else []
-        parameters = {
-            "contamination": self.contamination,
-            "ignore": listed(self.ignore),
-            "kinds": {str(name): kind for name, kind in (self.kinds or {}).items()},
-            "missing": listed(self.missing),
-            "decimal": self.decimal,
-            "day_order": self.day_order,
-            "random_state": self.random_state if isinstance(self.random_state, int | np.integer) else None,
+        state = {
+            "parameters": stored(self.get_params(deep=False)),
+            "scorer": self.scorer_.to_state(),
+            "width": self.n_features_in_,
         }
-        state = {"parameters": parameters, "scorer": self.scorer_.to_state(), "width": self.n_features_in_}
         write_model(Path(path), "rows", state | {"columns": self.columns_, "used": list(map(column_state, used))})
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The detector that `save` wrote."""
+        if "pictures" in state:
+            pictures = PictureDetector.from_state(state)
+            return cls(**pictures.parameters)._holding(pictures)
         scorer = Scorer.from_state(state["scorer"])
         detector = cls(scorer.model, **state["parameters"])
         detector.scorer_, detector.offset_ = scorer, -scorer.threshold
@@ -158,15 +179,23 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             del self.feature_names_in_
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "scorer_")
+        return hasattr(self, "offset_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
-    def _table_options(self) -> list[str]:
-        return [name for name in _TABLE_OPTIONS if listed(getattr(self, name))]
+    def _holding(self, pictures: PictureDetector) -> Self:
+        self.pictures_, self.offset_ = pictures, -pictures.inspector.threshold
+        return self
+
+    def _takes_pictures(self, X: Any) -> bool:
+        check_is_fitted(self)
+        if (fitted := hasattr(self, "pictures_")) != holds_pictures(X):
+            kinds = ("pictures", "a table") if fitted else ("a table", "pictures")
+            raise UnsmudgeError("This detector was fitted on {}, and was given {}. Fit a new one.".format(*kinds))
+        return fitted
 
     def _learn_columns(self, source: Source, rng: np.random.Generator) -> np.ndarray:
         """Decide what each column is, and return the rows to fit on as numbers."""
@@ -206,7 +235,6 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             raise UnsmudgeError(str(error).partition("\n")[0]) from None
 
     def _blocks(self, X: Any, **reading: Any) -> Iterator[NumberedRows]:
-        check_is_fitted(self)
         X = _array_or_table(X)
         if isinstance(self.features_, MatrixFeatures):
             return track(self.features_.blocks(self._validated(X, reset=False)), "Scoring", None)
@@ -234,13 +262,6 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             found[f"column_{rank}"] = self.features_.names.gather(positions)
             found[f"value_{rank}"], found[f"share_{rank}"] = block.cells(positions), share
         return pl.DataFrame(found | dict(zip(self.scorer_.model.parts, scores.parts.T, strict=True)))
-
-
-def _generator(seed: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(check_random_state(seed).randint(2**31))
-    except ValueError:
-        raise UnsmudgeError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.") from None
 
 
 def _array_or_table(X: Any) -> Any:

@@ -7,16 +7,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from unsmudge import progress
-from unsmudge.api.cleaning import Result
 from unsmudge.findings import IS_OPEN, STATE, counted, totals
 from unsmudge.recipe import RECIPE_FILE
 from unsmudge.report.markup import clip, clip_path
 from unsmudge.runs.folder import REPORT_FILE
+
+if TYPE_CHECKING:
+    from unsmudge.api.cleaning import Result
 
 EXAMPLES = 4
 WIDTH = 170
@@ -51,7 +53,7 @@ def say(text: str = "") -> None:
     print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
 
 
-def print_summary(result: Result, data: str | Path, folder: Path) -> None:
+def print_summary(result: "Result", data: str | Path, folder: Path) -> None:
     summary, findings = result.summary, result.run.standing.ledger
     for line in _what_was_read(summary, data):
         say(line)

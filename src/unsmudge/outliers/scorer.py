@@ -7,8 +7,7 @@ import numpy as np
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.models import registry
-from unsmudge.models.core.training import in_chunks
-from unsmudge.models.outliers.row_model import CHUNK, RowModel, RowVerdict, State, median_and_upper_spread
+from unsmudge.models.outliers.row_model import CHUNK, RowModel, RowVerdict, State, by_chunks, median_and_upper_spread
 from unsmudge.outliers.filling import filled, fit_factors
 from unsmudge.outliers.scaling import centre_and_spread, scaled
 from unsmudge.schema import Schema
@@ -96,10 +95,10 @@ class Scorer:
         return dataclasses.replace(scorer, usual_blame=_fence(np.sqrt(worst)) ** 2)
 
     def score(self, x: np.ndarray) -> Scores:
-        return in_chunks(self._score, CHUNK, scaled(x, self.centre, self.spread))
+        return Scores(*by_chunks(self._score, scaled(x, self.centre, self.spread)))
 
     def embed(self, x: np.ndarray) -> np.ndarray:
-        return in_chunks(self._embed, CHUNK, scaled(x, self.centre, self.spread))
+        return by_chunks(self._embed, scaled(x, self.centre, self.spread))
 
     def _judge(self, x: np.ndarray) -> RowVerdict:
         """The model's verdict on scaled rows with gaps, with the blame summed for each column of the input."""

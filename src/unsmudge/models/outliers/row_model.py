@@ -1,10 +1,12 @@
 """What every model of outlying rows offers, and the scale that their scores share."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.models.core.batches import padded_chunks
 
 State = dict[str, Any]
 """All that a fitted model knows: JSON values and NumPy arrays."""
@@ -38,6 +40,14 @@ class RowModel(Protocol):
 
     def embed(self, state: State, x: np.ndarray) -> np.ndarray:
         """The mean of each row's latent code."""
+
+
+def by_chunks(function: Callable[[np.ndarray], Any], x: np.ndarray) -> Any:
+    """Apply a row-wise `function`, which gives an array or a tuple of arrays, to `CHUNK` rows at a time."""
+    results = [function(*chunk) for chunk in padded_chunks(CHUNK, x)]
+    if isinstance(results[0], tuple):
+        return [np.concatenate(parts)[: len(x)] for parts in zip(*results, strict=True)]
+    return np.concatenate(results)[: len(x)]
 
 
 def median_and_upper_spread(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

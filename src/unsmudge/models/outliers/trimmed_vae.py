@@ -12,9 +12,14 @@ from typing import ClassVar
 import numpy as np
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.models.core.training import in_chunks
 from unsmudge.models.outliers.geometry import distance_to_nearest, principal_axes
-from unsmudge.models.outliers.row_model import CHUNK, RowVerdict, State, median_and_upper_spread, require_positive
+from unsmudge.models.outliers.row_model import (
+    RowVerdict,
+    State,
+    by_chunks,
+    median_and_upper_spread,
+    require_positive,
+)
 from unsmudge.models.outliers.shallow_vae import column_variance, decode, encode, fit_vae
 
 _LANDMARKS, _LANDMARK_DRAWS = 256, 16
@@ -60,7 +65,7 @@ class TrimmedVAE:
         # The latent part counts as far as the codes describe the rows; in wide, noisy data they say little.
         explained = np.mean([_explained(judge, core) for judge, core in zip(judges, reversed(cores), strict=True)])
         combination = np.array([1, explained, 1, 1, 1, 0])
-        distances = in_chunks(lambda chunk: _sternest(judges, chunk)[0], CHUNK, x)
+        distances = by_chunks(lambda chunk: _sternest(judges, chunk)[0], x)
         # Logarithms keep skewed columns from filling the tail; the offset keeps duplicates from log(0).
         offset = 0.1 * np.median(distances, axis=0) + 0.01
         logs = np.log(distances + offset)
@@ -92,7 +97,7 @@ class TrimmedVAE:
         for draws in _TRIMMING_DRAWS:
             landmarks = [half[rows[:_LANDMARKS]] for half, rows in zip(halves, kept, strict=True)]
             distances = [
-                in_chunks(partial(distance_to_nearest, reference=other, draws=draws), CHUNK, half)
+                by_chunks(partial(distance_to_nearest, reference=other, draws=draws), half)
                 for half, other in zip(halves, reversed(landmarks), strict=True)
             ]
             limit = np.quantile(np.concatenate(distances), 1 - self.trim)

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.models.core.training import in_chunks
-from unsmudge.models.outliers.row_model import CHUNK, RowVerdict, State, require_positive
+from unsmudge.models.outliers.row_model import RowVerdict, State, by_chunks, require_positive
 from unsmudge.models.outliers.shallow_vae import column_variance, decode, encode, fit_vae
 
 COMBINATIONS = ("woe", "average", "elbo")
@@ -49,7 +48,7 @@ class WOE:
         # Every row gets the same draws, so that its score doesn't depend on its position.
         state["noise"] = rng.standard_normal((self.samples, self.latent), np.float32)
         state["histograms"] = _histograms(encode(state["weights"], scaled)[0], self.bins)
-        scores = in_chunks(lambda chunk: four_scores(state, chunk)[0], CHUNK, x)
+        scores = by_chunks(lambda chunk: four_scores(state, chunk)[0], x)
         state |= {"mean": scores.mean(axis=0), "deviation": np.maximum(scores.std(axis=0), 1e-6)}
         parts = (scores - state["mean"]) / state["deviation"]
         state["combination"] = combination(self.combine, parts, state["deviation"])

@@ -1,0 +1,1 @@
+"""Finding pictures that are faulty, repeated or off topic."""

@@ -1,0 +1,191 @@
+"""Pictures of any size, depth and source, each read quickly as 8-bit grey or colour, the way up that it is shown."""
+
+import hashlib
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from unsmudge.errors import UnsmudgeError
+from unsmudge.files.images.sets import holds_images, open_images
+
+DETAIL = 1000
+"""A large JPEG is decoded at a half, a quarter or an eighth of its size, as long as that leaves a side this long."""
+
+Levels = Sequence[float] | None
+"""The values that stand for black and white in pictures that don't have 8 bits."""
+
+_BACKDROP = (128, 128, 128, 255)
+"""Shows behind what is transparent, and hides neither a black drawing nor a white one."""
+_DEEP_MODES = ("I", "F")
+_SAMPLED_FOR_LEVELS = 200
+
+
+class Unreadable(Exception):
+    """The message says why."""
+
+
+class Picture(NamedTuple):
+    image: Image.Image
+    """In mode L or RGB, and perhaps reduced."""
+    width: int
+    height: int
+    digest: bytes
+
+
+@dataclass(frozen=True)
+class Pictures:
+    label: str
+    items: Any
+    """A sequence of paths, arrays or Pillow images."""
+    names: list[str] | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def read(self, row: int, levels: Levels, side: int = DETAIL) -> Picture:
+        with _opened(self.items[row]) as source:
+            digest, size = None, None
+            if isinstance(source, Image.Image):
+                stored, longest = source.size, max(source.size)
+                # A caller's own image must stay as it is.
+                if longest >= 2 * side and source is not self.items[row]:
+                    source.draft(None, (source.width * side // longest or 1, source.height * side // longest or 1))
+                reduced, source = source.size, _upright(source)
+                if reduced != stored:
+                    # Files that differ can be alike once reduced.
+                    digest = _digest(Path(self.items[row]).read_bytes())
+                    size = stored if source.size == reduced else stored[::-1]
+            values = np.asarray(source) if _is_deep(source) else None
+            image = _opaque(source if values is None else _in_eight_bits(values, levels))
+            digest = digest or _digest(str(image.size).encode(), (image if values is None else values).tobytes())
+            return Picture(image, *(size or image.size), digest)
+
+    def levels(self) -> Levels:
+        """One range for the whole set, since a picture stretched on its own would never look dark."""
+        ranges = []
+        for row in range(0, len(self), math.ceil(len(self) / _SAMPLED_FOR_LEVELS)):
+            with suppress(Unreadable), _opened(self.items[row]) as source:
+                if _is_deep(source):
+                    ranges.append(_range_of(np.asarray(source)))
+        if not ranges:
+            return None
+        lows, highs = np.transpose(ranges)
+        # Not the very extremes: one wild picture would leave the others no contrast.
+        return [float(np.quantile(lows, 0.05, method="higher")), float(np.quantile(highs, 0.95, method="lower"))]
+
+    def identity(self, row: int) -> Hashable:
+        """Equal only for the same file, unchanged. None for a picture that is no file."""
+        with suppress(OSError):
+            if isinstance(path := self.items[row], Path):
+                state = path.stat()
+                return str(path), state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+        return None
+
+
+def holds_pictures(data: Any) -> bool:
+    if isinstance(data, Pictures | Image.Image):
+        return True
+    if _is_array_file(data):
+        with suppress(OSError, ValueError, EOFError):
+            return np.load(data, mmap_mode="r").ndim > 2
+        return False
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str | PathLike):
+        return holds_images(data[0])
+    return holds_images(data)
+
+
+def open_pictures(data: Any) -> Pictures:
+    """From a folder, an array or its .npy file, one picture, or a list of paths, arrays or Pillow images."""
+    if isinstance(data, Pictures):
+        return data
+    if _is_array_file(data) or hasattr(data, "ndim"):
+        checked = open_images(data)
+        return Pictures(checked.label, np.load(data, mmap_mode="r") if _is_array_file(data) else np.asarray(data))
+    if isinstance(data, str | PathLike) and Path(data).is_dir():
+        folder = open_images(data)
+        names = list(map(_printable, folder.names or ()))
+        return Pictures(_printable(data), [folder.path_of(row) for row in range(len(names))], names)
+    if isinstance(data, str | PathLike) and not Path(data).is_file():
+        raise UnsmudgeError(f"{data}: no such file.")
+    given = data if isinstance(data, list | tuple) else [data]
+    items = [Path(item) if isinstance(item, str | PathLike) else item for item in given]
+    are_files = all(isinstance(item, Path) for item in items)
+    label = _printable(data) if isinstance(data, str | PathLike) else "The list"
+    return Pictures(label, items, list(map(_printable, items)) if are_files else None)
+
+
+@contextmanager
+def _opened(item: Any) -> Iterator[Any]:
+    """A Pillow image that may not be decoded yet, or an array. What goes wrong in the block makes it unreadable."""
+    try:
+        if not isinstance(item, Path):
+            yield item if isinstance(item, Image.Image) else np.asarray(item)
+        elif not item.is_file():
+            raise Unreadable("the file is missing")
+        elif _is_array_file(item):
+            yield np.load(item)
+        else:
+            with Image.open(item) as image:
+                yield image
+    except Image.UnidentifiedImageError:
+        raise Unreadable("not a picture in a known format") from None
+    except Exception as error:  # Decoders answer a damaged file with errors of every type.
+        raise Unreadable(getattr(error, "strerror", None) or str(error) or type(error).__name__) from None
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    image.load()
+    with suppress(Exception):  # Broken metadata doesn't make the pixels unreadable.
+        if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+            return ImageOps.exif_transpose(image)
+    return image
+
+
+def _is_deep(source: Any) -> bool:
+    return source.mode.startswith(_DEEP_MODES) if isinstance(source, Image.Image) else source.dtype != np.uint8
+
+
+def _range_of(values: np.ndarray) -> tuple[float, float]:
+    if not np.isfinite(values).all():
+        raise Unreadable("holds NaN or infinity")
+    return min(float(values.min()), 0.0), float(values.max())
+
+
+def _in_eight_bits(values: np.ndarray, levels: Levels) -> np.ndarray:
+    own = _range_of(values)
+    black, white = levels or own
+    return np.rint(((values.astype(float) - black) / (white - black or 1)).clip(0, 1) * 255).astype(np.uint8)
+
+
+def _opaque(source: Any) -> Image.Image:
+    if isinstance(source, np.ndarray):
+        if source.ndim not in (2, 3) or not source.size:
+            raise Unreadable(f"has shape {source.shape}, not (height, width) or (height, width, channels)")
+        is_grey = source.ndim == 3 and source.shape[2] not in (3, 4)
+        source = Image.fromarray(source.mean(axis=2).astype(np.uint8) if is_grey else source)
+    if source.has_transparency_data:
+        source = Image.alpha_composite(Image.new("RGBA", source.size, _BACKDROP), source.convert("RGBA"))
+    return source if source.mode in ("L", "RGB") else source.convert("L" if source.mode == "1" else "RGB")
+
+
+def _digest(*parts: bytes) -> bytes:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for part in parts:
+        digest.update(part)
+    return digest.digest()
+
+
+def _is_array_file(data: Any) -> bool:
+    return isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".npy"
+
+
+def _printable(name: object) -> str:
+    """A file's name need not be valid text."""
+    return str(name).encode(errors="backslashreplace").decode()
