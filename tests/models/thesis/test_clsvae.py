@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from scipy import stats
@@ -65,3 +66,18 @@ def test_it_learns_to_find_and_undo_a_recurring_fault_in_rows_with_gaps():
     judgement = judge(Observation(12), weights, rows)
     assert average_precision_score(is_dirty, judgement.dirty_log_odds) > 0.98
     assert np.square(judgement.repair - truth)[is_dirty, :3].mean() < 0.1 * np.square(rows - truth)[is_dirty, :3].mean()
+
+
+def test_a_better_redrawing_sways_the_classifier_only_so_far():
+    rng = np.random.default_rng(0)
+    observation, unlabelled = Observation(50), np.zeros(8)
+    batch = Batch(rng.normal(size=(8, 50)), unlabelled, unlabelled, rng.normal(size=(8, 20)), 1.0, 0.0, 0.0)
+    weights = CLSVAE(hidden=(4,)).new_weights(observation, rng) | {"log_variance": np.float32([-9])}
+
+    def pull(most_evidence):
+        model = CLSVAE(hidden=(4,), most_evidence=most_evidence)
+        slopes = jax.jit(jax.grad(lambda weights: model.loss(observation, weights, batch)[0]))(weights)
+        return abs(float(slopes["classifier.2.bias"][0]))
+
+    # The logistic function's slope is a quarter at most.
+    assert 0 < pull(10.0) <= 10 / 4 < pull(1e9)

@@ -70,6 +70,8 @@ class CLSVAE:
     """The KL weight and λ stay at 0 for this long, then rise over these shares of the remaining epochs."""
     kl_ramp: float = 0.2
     correlation_ramp: float = 0.5
+    most_evidence: float = 10.0
+    """The most nats by which a row's better redrawing can sway the classifier. The thesis has no limit."""
 
     def __post_init__(self) -> None:
         check_chance(self, "alpha")
@@ -116,7 +118,11 @@ class CLSVAE:
             + likelihoods.gaussian_kl(*dirty, self.dirty_deviation).sum(1)
             + (1 - trusted) * likelihoods.bernoulli_kl(logit, self.alpha)
         )
-        elbo = is_clean * as_clean + (1 - is_clean) * as_dirty + label_prior - batch.kl_weight * divergence
+        # Two codes redraw any row better than one, and by hundreds of nats once the variance has fallen. Unbounded,
+        # that outweighs the labels: a clean row that is once taken for dirty stays so, and draws its like after it.
+        belief, evidence = jax.lax.stop_gradient((is_clean, as_clean - as_dirty))
+        sway = (is_clean - belief) * evidence.clip(-self.most_evidence, self.most_evidence)  # 0, but for its gradient
+        elbo = belief * as_clean + (1 - belief) * as_dirty + sway + label_prior - batch.kl_weight * divergence
 
         surprise = trusted_clean * jax.nn.softplus(-logit) + batch.dirty_weight * trusted_dirty * jax.nn.softplus(logit)
         cross_entropy = surprise.sum() / jnp.maximum(trusted.sum(), 1)
