@@ -25,7 +25,7 @@ _SIGNATURE = '<meta name="generator" content="unsmudge outliers">'
 
 def by_problem(found: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """The pictures with each problem that occurs, the most suspect first."""
-    flagged = found.filter("flagged").sort("score", "strangeness", descending=True, maintain_order=True)
+    flagged = found.filter("flagged").sort("score", descending=True, maintain_order=True)
     having = {name: flagged.filter(pl.col("problems").str.split(SEPARATOR).list.contains(name)) for name in PROBLEMS}
     return {name: pictures for name, pictures in having.items() if len(pictures)}
 

@@ -60,7 +60,9 @@ def _dark(records: np.ndarray, norms: Norms) -> np.ndarray:
 
 
 def _washed_out(records: Any, norms: Norms) -> Any:
-    return (records["darkest"] > max(0.62, norms["darkest"].usual + 0.25)) & (records["median"] > 0.8)
+    # Where most of a picture has turned white, what is left of it may be darker.
+    least = np.where(records["median"] > max(0.97, norms["median"].usual + 0.2), 0.4, 0.62)
+    return (records["darkest"] > np.maximum(least, norms["darkest"].usual + 0.25)) & (records["median"] > 0.8)
 
 
 def _bright(records: np.ndarray, norms: Norms) -> np.ndarray:
@@ -93,10 +95,16 @@ class Fault(NamedTuple):
     found: Callable[[np.ndarray, Norms], np.ndarray]
     reason: Callable[[Any, Norms], str]
     """For one record."""
+    severity: Callable[[Any], float] = lambda _: 0.0
+    """Of one record, from 0 to 1."""
 
 
 def _against(text: str, measure: str, shown: Callable[[float], str] = "{:.0%}".format) -> Callable[[Any, Norms], str]:
     return lambda one, norms: f"{text.format(shown(one[measure]))}, against {shown(norms[measure].usual)} in most"
+
+
+def _in_levels(share: float) -> str:
+    return f"{255 * share:.0f}"
 
 
 def _why_bright(one: Any, norms: Norms) -> str:
@@ -114,16 +122,20 @@ def _why_odd_size(one: Any, norms: Norms) -> str:
 
 
 SPOILED = {
-    "blank": Fault(_blank, lambda one, _: f"{1 - one['content']:.0%} of it is one colour"),
-    "dark": Fault(_dark, _against("its brightest parts are {} white", "brightest")),
-    "noisy": Fault(_noisy, _against("noise of {} levels in 255", "noise", lambda value: f"{255 * value:.0f}")),
-    "bright": Fault(_bright, _why_bright),
-    "blurred": Fault(_blurred, _why_blurred),
+    "blank": Fault(
+        _blank, lambda one, _: f"{1 - one['content']:.0%} of it is one colour", lambda one: 1 - one["content"]
+    ),
+    "dark": Fault(_dark, _against("its brightest parts are {} white", "brightest"), lambda one: 1 - one["brightest"]),
+    "noisy": Fault(
+        _noisy, _against("noise of {} levels in 255", "noise", _in_levels), lambda one: min(one["noise"], 1)
+    ),
+    "bright": Fault(_bright, _why_bright, lambda one: one["darkest"]),
+    "blurred": Fault(_blurred, _why_blurred, lambda one: 1 - 1 / one["softness"]),
 }
 """A picture gets the first of these that it has, because that one upsets the measures of the later ones."""
 
 UNUSUAL = {
-    "grey": Fault(_grey, lambda *_: "it has no colour, and most have"),
+    "grey": Fault(_grey, lambda *_: "it has no colour, unlike most"),
     "odd size": Fault(_odd_size, _why_odd_size),
     "odd shape": Fault(_odd_shape, lambda one, _: f"one side is {_shape(one):.1f} times as long as the other"),
 }

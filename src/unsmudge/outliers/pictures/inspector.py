@@ -56,7 +56,7 @@ class Inspector:
         distinct = records[np.sort(np.unique(records["digest"], return_index=True)[1])]
         distinct = distinct if len(distinct) >= FEWEST_ROWS else records
         norms = Norms.fit(distinct)
-        sound = distinct[~_is_spoiled(faults_of(distinct, norms))]
+        sound = distinct[~np.any([*faults_of(distinct, norms).values()], axis=0)]
         descriptions = (sound if len(sound) >= FEWEST_ROWS else distinct)["description"]
         if model:
             rows = descriptions[:, PIXELS].astype(np.float32)
@@ -76,7 +76,7 @@ class Inspector:
         records, names = seen.records[rows], pictures.names or [f"picture {row}" for row in range(len(pictures))]
         strangeness, parts = self._strangeness(records)
         found = faults_of(records, self.norms)
-        spoiled = _is_spoiled(found)
+        spoiled = np.any([found[name] for name in SPOILED], axis=0)
         found["off topic"] = (strangeness > self.threshold) & ~spoiled
         original = originals(records, spoiled, found["blank"])
         is_copy, is_same = original != np.arange(len(rows)), records["digest"] == records["digest"][original]
@@ -103,11 +103,14 @@ class Inspector:
         each = [problems.get(row, {}) for row in range(len(pictures))]
         score = np.zeros(len(pictures))
         score[rows] = strangeness
+        for row, (gravest, *_) in problems.items():
+            if gravest != "off topic":
+                score[row] = self._score_with(gravest, seen.records[row])
         columns = {"row": np.arange(len(pictures))} | ({"file": pictures.names} if pictures.names else {})
         return pl.DataFrame(
             columns
             | {
-                "score": np.maximum(score, [self._least_score(one) for one in each]),
+                "score": score,
                 "flagged": list(map(bool, each)),
                 "problems": pl.Series([SEPARATOR.join(one) or None for one in each], dtype=pl.String),
                 "reason": pl.Series(["; ".join(one.values()) or None for one in each], dtype=pl.String),
@@ -135,9 +138,10 @@ class Inspector:
         score, parts = self.topic.score(descriptions)
         return score.round(6), parts
 
-    def _least_score(self, problems: dict[str, str]) -> float:
+    def _score_with(self, problem: str, record: Any) -> float:
         """Any problem lifts a picture over the threshold, and a grave one farther."""
-        return self.threshold + 0.1 * (len(PROBLEMS) - PROBLEMS.index(next(iter(problems)))) if problems else -np.inf
+        severity = FAULTS[problem].severity(record) if problem in FAULTS else 0
+        return round(self.threshold + (len(PROBLEMS) - PROBLEMS.index(problem) + float(severity)) / 10, 6)
 
     def to_state(self) -> dict[str, Any]:
         learned = self.topic.to_state() if isinstance(self.topic, Scorer) else topic.SCHEMA.dump(self.topic)
@@ -148,10 +152,6 @@ class Inspector:
         learned = state["topic"]
         restore = Scorer.from_state if "model" in learned else topic.SCHEMA.load
         return _SCHEMA.load(state, topic=restore(learned), seen=None)
-
-
-def _is_spoiled(found: dict[str, np.ndarray]) -> np.ndarray:
-    return np.any([found[name] for name in SPOILED], axis=0)
 
 
 _SCHEMA = Schema(Inspector, "levels norms threshold", given="topic seen", norms=faults.SCHEMA)
