@@ -5,12 +5,13 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
+from jax.nn import leaky_relu
 
 from unsmudge.models import WOE
 from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.layers import mlp, new_mlp
 from unsmudge.models.core.training import train
-from unsmudge.models.outliers.shallow_vae import decaying_adam, leaky_relu
 
 SETTINGS = WOE()
 SEPARATION_WEIGHT = 0.1
@@ -73,7 +74,7 @@ def fit_and_score(new_weights, loss, score, x, seed):
         (x[rows], rng.standard_normal((len(rows), x.shape[1]), np.float32) if noisy else None)
         for rows in shuffled_batches(rng, len(x), SETTINGS.batch)
     )
-    optimiser = decaying_adam(SETTINGS.learning_rate, SETTINGS.steps)
+    optimiser = optax.adam(optax.cosine_decay_schedule(SETTINGS.learning_rate, SETTINGS.steps))
     return np.asarray(score(train(new_weights(x, rng), loss, batches, optimiser, SETTINGS.steps), x))
 
 

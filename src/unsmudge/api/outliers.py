@@ -261,7 +261,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         for rank, (positions, share) in enumerate(zip(scores.drivers.T, scores.shares.T, strict=True), start=1):
             found[f"column_{rank}"] = self.features_.names.gather(positions)
             found[f"value_{rank}"], found[f"share_{rank}"] = block.cells(positions), share
-        return pl.DataFrame(found | dict(zip(self.scorer_.model.parts, scores.parts.T, strict=True)))
+        return pl.DataFrame(found | dict(zip(self.scorer_.parts, scores.parts.T, strict=True)))
 
 
 def _array_or_table(X: Any) -> Any:

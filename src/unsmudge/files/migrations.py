@@ -63,9 +63,24 @@ def _images_with_causes(state: State) -> State:
     return state | {"confirmed": [], "fitted": state["fitted"] | {"translucent": translucent}}
 
 
+def _rows_with_accounts(state: State) -> State:
+    """Format 1's default model has six parts, and one sum that only the last of them can overrule."""
+    scorer = state["scorer"]
+    if scorer["model"]["name"] != "auto":
+        return state
+    learned = dict(scorer["state"])
+    learned["parts"] = ["reconstruction", "latent", "distance", "correlation", "neighbours", "extreme"]
+    learned["accounts"] = [
+        {"weights": learned.pop("combination"), "shift": learned.pop("shift")},
+        {"weights": [0, 0, 0, 0, 0, 1], "shift": 1.5},
+    ]
+    return state | {"scorer": scorer | {"state": learned}}
+
+
 STEPS: dict[tuple[str, int], Callable[[State], State]] = {
     ("tables", 1): _tables_as_evidence,
     ("images", 1): _images_with_causes,
+    ("rows", 1): _rows_with_accounts,
 }
 """By job, and the format that each step starts from."""
 

@@ -1,6 +1,7 @@
 """Fits a row model to a matrix of numbers with gaps, chooses the threshold, and scores any number of rows."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -93,6 +94,11 @@ class Scorer:
         scorer = cls(model, state, starts, centre, spread, factors, threshold_of(_steady(scores), contamination), 0.0)
         worst = scorer._judge(x[rng.permutation(len(x))[:CHUNK]]).blame.max(axis=1)
         return dataclasses.replace(scorer, usual_blame=_fence(np.sqrt(worst)) ** 2)
+
+    @property
+    def parts(self) -> Sequence[str]:
+        """Their names. A stored model keeps the parts that it was fitted with."""
+        return self.state.get("parts", self.model.parts)
 
     def score(self, x: np.ndarray) -> Scores:
         return Scores(*by_chunks(self._score, scaled(x, self.centre, self.spread)))

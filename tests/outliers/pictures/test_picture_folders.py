@@ -40,7 +40,7 @@ def test_odd_files_are_reported_and_nothing_is_changed(folder, scenes):
     before = contents(folder)
     assert " of 48 pictures" in run("photos")
     unreadable = dict.fromkeys(("cut.jpg", "empty.png", "gone.png"), "unreadable")
-    faults = {name: problems for name, problems in flagged().items() if problems != "off topic"}
+    faults = {name: each.removeprefix("off topic, ") for name, each in flagged().items() if each != "off topic"}
     assert faults == unreadable | {"deep/copy.jpg": "duplicate", "sixteen.png": "grey"}
     assert contents(folder) == before
 

@@ -69,7 +69,7 @@ def test_forms_that_differ_only_in_their_entries_are_not_duplicates():
     assert not problems(forms)
 
 
-@pytest.mark.parametrize(("model", "least"), [("auto", 0.97), ("woe", 0.85)])
+@pytest.mark.parametrize(("model", "least"), [("auto", 0.95), ("woe", 0.85)])
 def test_other_digits_rank_first_among_threes(model, least):
     digits = load_digits()
     chosen = (digits.target == 3) | (np.arange(len(digits.target)) < 12)

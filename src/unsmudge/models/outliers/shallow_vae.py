@@ -1,32 +1,36 @@
-"""The VAE that both row models train: one leaky-ReLU layer on each side, and a Gaussian with a variance a column."""
+"""The VAE that both row models train: one leaky-ReLU layer on each side, and a Gaussian with a variance a column.
 
-from functools import lru_cache
+It is so small that compiling it would take longer than training it in NumPy does.
+"""
+
+import math
+from itertools import islice
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-import optax
-from jax import Array
 
+from unsmudge.errors import DIVERGED, UnsmudgeError
 from unsmudge.models.core.batches import shuffled_batches
-from unsmudge.models.core.layers import Weights, mlp, new_mlp
-from unsmudge.models.core.likelihoods import gaussian, gaussian_kl, sample_gaussian
-from unsmudge.models.core.training import train
+from unsmudge.models.core.layers import Weights, dense, mlp, new_mlp
+from unsmudge.models.masked.descent import AdamW
+from unsmudge.progress import track
 
 LEAST_VARIANCE = 0.02
 """Of the mean column variance. Without a floor, a column that is all but constant would drown out the rest."""
 
+_LEAK = 0.01
+_LOG_VARIANCES = (-8, 2)
+
 
 def leaky_relu(x: Any) -> Any:
-    """Written with operators, so that the same network runs in JAX to train and in NumPy to score."""
-    return 0.505 * x + 0.495 * abs(x)
+    return np.maximum(x, _LEAK * x)
 
 
 def encode(weights: Weights, x: Any) -> tuple[Any, Any]:
     """The mean and log-variance of each row's code."""
     both = mlp(weights, "encoder", x, leaky_relu)
     latent = both.shape[-1] // 2
-    return both[..., :latent], both[..., latent:].clip(-8, 2)
+    return both[..., :latent], both[..., latent:].clip(*_LOG_VARIANCES)
 
 
 def decode(weights: Weights, code: Any) -> Any:
@@ -37,18 +41,32 @@ def column_variance(weights: Weights) -> Any:
     return LEAST_VARIANCE + weights["deviation"] ** 2
 
 
-def negative_elbo(weights: Weights, batch: tuple[Array, Array]) -> tuple[Array, None]:
-    x, noise = batch
-    mean, log_variance = encode(weights, x)
-    expected = decode(weights, sample_gaussian(mean, log_variance, noise))
-    likelihood = gaussian(x, expected, jnp.log(column_variance(weights))).sum(axis=-1)
-    return (gaussian_kl(mean, log_variance).sum(axis=-1) - likelihood).mean(), None
+def gradient(weights: Weights, x: np.ndarray, noise: np.ndarray) -> Weights:
+    """Of the mean negative ELBO, with each row's code drawn by its standard normal `noise`."""
+    encoded = leaky_relu(dense(weights, "encoder.0", x))
+    mean, unclipped = np.split(dense(weights, "encoder.1", encoded), 2, axis=1)
+    log_variance = unclipped.clip(*_LOG_VARIANCES)
+    jitter = np.exp(0.5 * log_variance) * noise
+    decoded = leaky_relu(dense(weights, "decoder.0", code := mean + jitter))
+    miss, variance = dense(weights, "decoder.1", decoded) - x, column_variance(weights)
 
+    def before(slope: np.ndarray, layer: str, hidden: np.ndarray) -> np.ndarray:
+        return (slope @ weights[f"{layer}.kernel"].T) * np.maximum(hidden > 0, np.float32(_LEAK))
 
-@lru_cache(maxsize=4)
-def decaying_adam(learning_rate: float, steps: int) -> optax.GradientTransformation:
-    """The same object for the same settings, so that a second fit reuses the compiled step."""
-    return optax.adam(optax.cosine_decay_schedule(learning_rate, steps))
+    at_output = miss / (variance * len(x))
+    at_decoded = before(at_output, "decoder.1", decoded)
+    at_code = at_decoded @ weights["decoder.0.kernel"].T
+    at_log_variance = (at_code * jitter + np.expm1(log_variance) / len(x)) / 2 * (log_variance == unclipped)
+    at_latent = np.hstack([at_code + mean / len(x), at_log_variance])
+    slopes = {"deviation": weights["deviation"] * (1 - (miss * at_output).sum(axis=0)) / variance}
+    for layer, inputs, slope in (
+        ("decoder.1", decoded, at_output),
+        ("decoder.0", code, at_decoded),
+        ("encoder.1", encoded, at_latent),
+        ("encoder.0", x, before(at_latent, "encoder.1", encoded)),
+    ):
+        slopes |= {f"{layer}.kernel": inputs.T @ slope, f"{layer}.bias": slope.sum(axis=0)}
+    return slopes
 
 
 def fit_vae(x: np.ndarray, rng: np.random.Generator, settings: Any, steps: int) -> Weights:
@@ -63,8 +81,12 @@ def fit_vae(x: np.ndarray, rng: np.random.Generator, settings: Any, steps: int) 
         | new_mlp(rng, "decoder", [latent, settings.hidden, columns])
         | {"deviation": np.full(columns, 0.6, np.float32)}
     )
-    batches = (
-        (x[rows], rng.standard_normal((len(rows), latent), np.float32))
-        for rows in shuffled_batches(rng, len(x), settings.batch)
-    )
-    return train(weights, negative_elbo, batches, decaying_adam(settings.learning_rate, steps), steps)
+    descent = AdamW(weights, decay=0)
+    batches = track(islice(shuffled_batches(rng, len(x), settings.batch), steps), "Learning", steps)
+    with np.errstate(all="ignore"):
+        for step, rows in enumerate(batches):
+            slopes = gradient(descent.weights, x[rows], rng.standard_normal((len(rows), latent), np.float32))
+            descent.step(slopes, settings.learning_rate * math.cos(math.pi / 2 * step / steps) ** 2)
+    if not all(np.isfinite(array).all() for array in descent.weights.values()):
+        raise UnsmudgeError(DIVERGED)
+    return {name: array.copy() for name, array in descent.weights.items()}

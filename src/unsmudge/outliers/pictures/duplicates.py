@@ -16,7 +16,7 @@ _MOST_COMPARED, _SEARCHES = 600, 5
 def originals(records: np.ndarray, spoiled: np.ndarray, blank: np.ndarray) -> np.ndarray:
     """For each record, the one to keep of its copies and near copies: a sound one, the largest, and then the first.
 
-    Blank pictures have nothing to be alike in, so only exact copies of them count.
+    An exact copy gets its first occurrence instead. Blank pictures have nothing to be alike in, and no near copies.
     """
     _, distinct, copy_of = np.unique(records["digest"], return_index=True, return_inverse=True)
     compared = np.flatnonzero(~blank[distinct])
@@ -24,7 +24,8 @@ def originals(records: np.ndarray, spoiled: np.ndarray, blank: np.ndarray) -> np
     links = sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(distinct),) * 2)
     group = connected_components(links, directed=False)[1][copy_of]
     best_first = np.lexsort((-records["width"].astype(np.int64) * records["height"], spoiled))
-    return best_first[np.unique(group[best_first], return_index=True)[1]][group]
+    best, first = best_first[np.unique(group[best_first], return_index=True)[1]][group], distinct[copy_of]
+    return np.where(first == np.arange(len(records)), best, first)
 
 
 def _near_pairs(signatures: np.ndarray) -> np.ndarray:

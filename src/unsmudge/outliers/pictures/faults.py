@@ -88,7 +88,7 @@ def _odd_size(records: np.ndarray, norms: Norms) -> np.ndarray:
 
 
 def _odd_shape(records: np.ndarray, norms: Norms) -> np.ndarray:
-    return _shape(records) > max(2.85, 1.5 * norms["shape"].high)
+    return _shape(records) > max(2.9, 1.3 * norms["shape"].high)
 
 
 class Fault(NamedTuple):
