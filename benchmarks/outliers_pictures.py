@@ -124,7 +124,7 @@ def main(arguments):
         table.row(*row)
     names = [source.name for source in arguments.folders]
     table = Table("F1: unsmudge / cleanvision", "fault", *names, "mean")
-    for problem in PEER_NAMES:
+    for problem in PEER_NAMES if counts else ():
         scores = np.array([list(map(f1, counts[name, problem])) for name in names])
         mean = scores[~np.isnan(scores[:, 0])].mean(axis=0) if not np.isnan(scores).all() else scores[0]
         table.row(problem, *("" if np.isnan(one) else f"{one:.2f} / {other:.2f}" for one, other in (*scores, mean)))

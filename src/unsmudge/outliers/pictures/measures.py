@@ -91,8 +91,9 @@ def burnt(colours: np.ndarray) -> np.ndarray:
 
 
 def _strongest(changes: np.ndarray) -> np.ndarray:
-    sizes = np.abs(changes).reshape(len(changes), -1)
+    sizes = np.abs(changes).astype(np.uint8).reshape(len(changes), -1)
     count = max(int(sizes.shape[1] * _STRONGEST), 3)
     if sizes.shape[1] < count:
         return np.full(len(sizes), 0.5)
-    return np.partition(sizes, -count, axis=1)[:, -count:].mean(axis=1) + 0.5
+    # A stable sort of bytes only counts them, where `partition` crawls over the many that are equal.
+    return np.sort(sizes, axis=1, kind="stable")[:, -count:].mean(axis=1) + 0.5

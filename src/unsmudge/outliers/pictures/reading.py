@@ -21,7 +21,7 @@ DETAIL = 1000
 Levels = Sequence[float] | None
 """The values that stand for black and white in pictures that don't have 8 bits."""
 
-_BACKDROP = (128, 128, 128, 255)
+_BACKDROP = (128, 128, 128)
 """Shows behind what is transparent, and hides neither a black drawing nor a white one."""
 _DEEP_MODES = ("I", "F")
 _SAMPLED_FOR_LEVELS = 200
@@ -171,7 +171,8 @@ def _opaque(source: Any) -> Image.Image:
         is_grey = source.ndim == 3 and source.shape[2] not in (3, 4)
         source = Image.fromarray(source.mean(axis=2).astype(np.uint8) if is_grey else source)
     if source.has_transparency_data:
-        source = Image.alpha_composite(Image.new("RGBA", source.size, _BACKDROP), source.convert("RGBA"))
+        drawing, source = source.convert("RGBA"), Image.new("RGB", source.size, _BACKDROP)
+        source.paste(drawing, mask=drawing)
     return source if source.mode in ("L", "RGB") else source.convert("L" if source.mode == "1" else "RGB")
 
 
