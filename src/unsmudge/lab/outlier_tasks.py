@@ -86,15 +86,15 @@ def _global(x: np.ndarray, count: int, rng: Rng) -> np.ndarray:
 
 def _dependency(x: np.ndarray, count: int, rng: Rng) -> np.ndarray:
     """Each is part one real row and part another."""
-    one, other = x[rng.integers(len(x), size=(2, count))]
-    return np.where(rng.random(one.shape).argsort(axis=1) < x.shape[1] // 2, one, other)
+    pairs: np.ndarray = x[rng.integers(len(x), size=(2, count))]
+    return np.where(np.argsort(rng.random(pairs[0].shape), axis=1) < x.shape[1] // 2, pairs[0], pairs[1])
 
 
 def _clustered(x: np.ndarray, count: int, rng: Rng) -> np.ndarray:
     """The neighbours of one row, all moved the same way."""
     spread = x.std(axis=0) + 1e-9
     nearest = np.square((x - x[rng.integers(len(x))]) / spread).sum(axis=1).argsort()[: 3 * count]
-    moved = rng.random(x.shape[1]).argsort() < max(x.shape[1] // 3, 1)
+    moved = np.argsort(rng.random(x.shape[1])) < max(x.shape[1] // 3, 1)
     return _as_written(x, x[rng.permutation(nearest)] + moved * rng.normal(0, rng.uniform(1, 3), x.shape[1]) * spread)
 
 

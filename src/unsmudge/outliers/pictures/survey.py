@@ -34,7 +34,7 @@ _VIEWING_SIDE = 700
 """Sharpness is judged at about the size at which a picture is looked at. Few photographs are sharp pixel by pixel."""
 _SMOOTH_AND_SAMPLED = (Image.Resampling.BILINEAR, Image.Resampling.NEAREST)
 _MOST_WAITING_PIXELS = 1_000_000
-_MOST_A_TASK, _MOST_THREADS = 256, 8
+_MOST_A_TASK, _MOST_THREADS = 256, 4
 
 
 @dataclass(frozen=True)
