@@ -29,7 +29,7 @@ def by_group(results, column, groups):
 def beside_pyod(arguments):
     widths = {path.stem: np.load(path)["X"].shape[1] for path in sorted(arguments.data.glob("rows/*.npz"))}
     sets = sorted(widths, key=lambda name: -widths[name])
-    groups = {"all": sets, "design half": sets[::2], "confirming half": sets[1::2], "the paper's": list(PAPER_SETS)}
+    groups = {"all": sets, "the paper's": list(PAPER_SETS)}
     peers = () if arguments.alone else PYOD
     # Each set's timed runs come one after the other, so that they share the machine's state.
     runs = [(name, method, 0) for name in sets for method in ("default", *peers)]
@@ -38,7 +38,10 @@ def beside_pyod(arguments):
     whole, ours = results.filter(variant=""), results.filter(method="default")
     show("ROC AUC", by_group(whole, "method", groups))
     show("The default, by seed", by_group(ours.filter(variant=""), "seed", groups).head(len(groups)))
-    show("The default's parts, each alone", by_group(ours.filter(pl.col("variant") != ""), "variant", groups).head(4))
+    show(
+        "The default's parts, each alone",
+        by_group(ours.filter(pl.col("variant") != ""), "variant", groups).head(len(groups)),
+    )
     show(
         "Seconds to fit and score", whole.filter(seed=0).group_by("method", maintain_order=True).agg(pl.sum("seconds"))
     )
