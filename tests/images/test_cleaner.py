@@ -112,7 +112,7 @@ def test_a_folder_is_mirrored(tmp_path, damage, cleaner):
     assert sorted(outcome.findings["file"]) == sorted(np.array(names)[damage.error[:30] >= 0])
     assert [each["image"] for each in outcome.summary["skipped"]] == ["cut.png", "small.png"]
     assert sorted(path.name for path in (tmp_path / "marks").iterdir()) == ["mark-1.png", "mark-2.png"]
-    assert not (tmp_path / "cleaned" / "notes.txt").exists()
+    assert (tmp_path / "cleaned" / "notes.txt").read_text() == "not an image"
 
     with pytest.raises(UnsmudgeError, match=r"cut\.png has a label, but cannot be read"):
         images.fit(source, trusted={"cut.png": "dirty", names[0]: "clean"})

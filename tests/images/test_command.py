@@ -28,7 +28,7 @@ def test_the_command_cleans_jpegs_and_its_model_serves_python(tmp_path):
     assert "32 findings in 40.0% of images" in run.stdout
     assert json.loads((output / "summary.json").read_text())["applied"] == 32
     for row, name in pl.read_csv(output / "findings.csv")["row", "saved_as"].iter_rows():
-        assert name == f"{row:02}.png"
+        assert name == f"{row:02}.jpg"
         before, after = damage.dirty[row].astype(int), np.array(Image.open(output / "cleaned" / name), int)
         assert np.abs(after - clean[row])[patch > 0].sum() < np.abs(before - clean[row])[patch > 0].sum() / 3
 

@@ -9,7 +9,6 @@ from typing import Any
 from unsmudge.api.arguments import PathLike
 from unsmudge.api.loading import load
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.sets import open_images
 from unsmudge.files.tables.opening import open_copy, open_table, parquet_parts
 from unsmudge.models import devices
 from unsmudge.runs.folder import COPY_FILE, MODEL_FILE, holding, read_record
@@ -54,7 +53,7 @@ def open_run(folder: Path, data: Any = None) -> Run:
         table.confirm(fingerprint)
         return Run(origin, table, found, exhibits.copy)
     fitted = load(folder).fitted
-    images = open_images(data, fitted.reader.layout)
+    images = fitted.open(data)
     images.confirm(fingerprint)
     outcome = fitted.clean(images, found.own_summary["repair"])
     return Run(origin, outcome, replace(found, ledger=outcome.settled(found.ledger)), exhibits.copy)

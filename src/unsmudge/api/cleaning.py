@@ -365,7 +365,7 @@ def _clean_images(
     keywords = told.keywords(data)
     images.check_repair(repair)
     fitted = cleaner.fitted if cleaner else None
-    source = open_images(data, fitted and fitted.reader.layout)
+    source = fitted.open(data) if fitted else open_images(data)
     if folder is not None:
         check_output(folder, (*OUTPUT_NAMES, *images.OUTPUT_NAMES), source.paths)
     labels = read_labels(keywords["trusted"], source.count, source.names)

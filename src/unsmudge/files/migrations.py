@@ -40,9 +40,15 @@ def _with_formula(equation: State) -> State:
 
 
 def _images_with_causes(state: State) -> State:
-    """Format 1 doesn't say which causes labels confirm, and only a mark's opacity says whether it is translucent."""
+    """Format 1 doesn't say which causes labels confirm, and only a mark's opacity says whether it is translucent.
+
+    Its marks lie where they do in the pixels as stored, whichever way up those are shown.
+    """
     translucent = [bool((mark["opacity"] == 1).mean() < 0.1) for mark in state["fitted"].get("marks", [])]
-    return state | {"confirmed": [], "fitted": state["fitted"] | {"translucent": translucent}}
+    fitted = state["fitted"] | {"translucent": translucent}
+    if "inpainter" in fitted:
+        fitted["inpainter"] = fitted["inpainter"] | {"is_plain": False}
+    return state | {"confirmed": [], "upright": False, "fitted": fitted}
 
 
 STEPS: dict[tuple[str, int], Callable[[State], State]] = {

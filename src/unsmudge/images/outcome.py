@@ -1,7 +1,7 @@
 """A set of images, judged. Only a few numbers an image are held; pixels are read again when they are asked for."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,13 @@ from scipy import ndimage
 from scipy.special import expit, logsumexp
 
 from unsmudge.files.images import sets as image_files
+from unsmudge.files.images.formats import differing
+from unsmudge.files.images.pixels import ANY_SIZE
 from unsmudge.files.images.sets import ImageSet, Repairs
 from unsmudge.findings import DECIDED_CAUSE, FINDING_PROBABILITY, STATE, Findings, Repair
 from unsmudge.images import policy, proposals
 from unsmudge.images.identity import name_of, printable
-from unsmudge.images.orientation import orientation_of, upright
-from unsmudge.images.reading import CERTAIN, Reader, runs
-from unsmudge.models import devices
+from unsmudge.images.reading import CERTAIN, RUN_VALUES, Reader, runs
 from unsmudge.models.core.imagery import Cause
 from unsmudge.progress import track
 
@@ -29,6 +29,7 @@ NO_REPAIR = "no repair is known"
 MARK_DROPPED = "the model no longer finds the damage, as when its mark is dropped for clean labels"
 UNCONFIRMED = "Left as it is, since it may be part of the picture"
 PROPOSED = 12
+MOST_REMEMBERED = 24
 MOST_CONSIDERED = 10_000
 """Labels are proposed from among this many images."""
 _AROUND = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)[None, :, :, None] / 4
@@ -39,6 +40,7 @@ class ImageOutcome:
         self._reader, self.images, self._repair, self._model_name = reader, images, repair, model_name
         self._causes = reader.fitted.causes
         self._rows = np.arange(images.count)
+        self._remembered: dict[bytes, tuple[tuple[np.ndarray, ...], np.ndarray]] = {}
         judged = [reader.judge(pixels) for _, pixels in self._read(self._rows, "Checking")]
         self._odds, self._labels = map(np.concatenate, zip(*judged, strict=True))
         self._usable = images.usable(self._rows)
@@ -76,7 +78,7 @@ class ImageOutcome:
         )
         if names := self.images.names:
             table.insert_column(1, pl.Series("file", [printable(names[row]) for row in rows.tolist()], pl.String))
-            table = table.with_columns(self._saved_as(rows.tolist()))
+            table = table.with_columns(saved_as="file")
         table = table.hstack(pl.DataFrame(rulings, {"change": pl.String, "held_back": pl.String}, orient="row"))
         return table.with_columns(estimate=pl.col("change").ne("tidy").fill_null(False))
 
@@ -96,7 +98,7 @@ class ImageOutcome:
         lost = pl.when(cause=DECIDED_CAUSE).then(pl.lit(MARK_DROPPED)).otherwise(pl.lit(NO_REPAIR))
         found = found.with_columns(held_back=pl.when(STATE == "locked").then(lost).otherwise(why))
         if self.images.names:
-            found = found.with_columns(outcome._saved_as(found["row"].to_list()), file="value")
+            found = found.with_columns(saved_as="value", file="value")
         return found.lazy()
 
     def repairing(self, ledger: pl.LazyFrame) -> "ImageOutcome":
@@ -125,19 +127,13 @@ class ImageOutcome:
         chances = self._chances[rows]
         return chances >= chances.max(1, keepdims=True, initial=0).clip(CONCEIVABLE, FINDING_PROBABILITY)
 
-    def _saved_as(self, rows: Sequence[int]) -> pl.Series:
-        """The names of a folder's images in the output."""
-        names = self.images.names or ()
-        saved = [self.images.output_name(row) if self._applied[row] else names[row] for row in rows]
-        return pl.Series("saved_as", map(printable, saved), pl.String)
-
     @cached_property
-    def cleaned(self) -> np.ndarray:
-        """All the images as one array. For a folder it has no alpha, and a skipped file is all zeros."""
+    def cleaned(self) -> Any:
+        """One array, or a list if sizes differ. A folder's are upright and without alpha; a skipped file is zeros."""
         return self.images.as_given(self._dense(self._cleaned, self._reader.layout.dtype))
 
     @cached_property
-    def suggested(self) -> np.ndarray:
+    def suggested(self) -> Any:
         """Each pixel's repair under any damage that is conceivable, and elsewhere the mean of its neighbours."""
 
         def suggest(run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -149,9 +145,9 @@ class ImageOutcome:
         return self.images.as_given(self._dense(suggest, self._reader.layout.dtype))
 
     @cached_property
-    def cell_probability(self) -> np.ndarray:
+    def cell_probability(self) -> Any:
         def probability(run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-            return self._reader.fitted.pixel_probability(self._reader.scale.to_unit(pixels), self._chances[run])
+            return self._reader.pixel_probability(pixels, self._chances[run])
 
         return self.images.as_given(self._dense(probability, "float32"), alpha=0)
 
@@ -164,7 +160,7 @@ class ImageOutcome:
     @cached_property
     def marks(self) -> dict[str, Image.Image]:
         """A picture of each mark, by name, in its own colour and opacity."""
-        return {cause.name: _picture(cause.picture) for cause in self._causes if cause.picture is not None}
+        return {cause.name: _picture(_bytes(cause.picture)) for cause in self._causes if cause.picture is not None}
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -172,10 +168,10 @@ class ImageOutcome:
         return {
             "data": "images",
             "model": self._model_name,
-            "device": devices.name(),
+            "device": self._reader.device,
             "repair": self._repair,
             "rows": images.count,
-            "layout": str(images.layout),
+            "layout": str(images.layout.sized(ANY_SIZE) if len(images.sizes) > 1 else images.layout),
             "findings": len(self.findings),
             "applied": int(self._applied.sum()),
             "share_of_rows": len(self.findings) / max(1, int(self._usable.sum())),
@@ -193,10 +189,16 @@ class ImageOutcome:
         self.images.confirm_image(row)
         rows = np.array([row])
         before = self.images.read(rows)
-        after = self._reader.repair(before, self._if_accepted(rows).astype(float), self._least)
-        first, last = (_picture(self._reader.scale.to_unit(each[0]), alpha=False) for each in (before, after))
-        mask, turn = Image.fromarray((before != after).any(-1)[0]), orientation_of(self.images.path_of(row))
-        return upright(first, turn), upright(mask, turn), upright(last, turn)
+        after = self._repaired(rows, before, self._if_accepted(rows).astype(float))
+        first, last = (self.images.shown(row, each[0]) for each in (before, after))
+        return self._drawn(first), Image.fromarray(differing(first, last)), self._drawn(last)
+
+    def _drawn(self, pixels: np.ndarray) -> Image.Image:
+        scale = self._reader.scale
+        strips = np.array_split(pixels, pixels.size // RUN_VALUES + 1)
+        if pixels.dtype != np.uint8 or pixels.shape[-1] not in (1, 3) or (scale.low, scale.high) != (0, 255):
+            pixels = np.concatenate([_bytes(scale.to_unit(strip), alpha=False) for strip in strips])
+        return _picture(pixels)
 
     def propose_labels(self, count: int) -> list[int]:
         """The rows of up to `count` unlabelled images that are uncertain, and unlike those already labelled."""
@@ -208,11 +210,13 @@ class ImageOutcome:
         codes, misfit, doubts = self._describe(rows)
         return rows[proposals.choose(count, expit(self.row_score[rows]), doubts, codes, misfit, known[rows])].tolist()
 
-    def write(self, folder: Path) -> None:
-        self.images.write(folder, self._repairs())
+    def write(self, folder: Path) -> list[str]:
+        """Returns notes on whatever could not be written as the findings say."""
+        notes = self.images.write(folder, self._repairs())
         for name, picture in self.marks.items():
             (folder / "marks").mkdir(exist_ok=True)
             picture.save(folder / "marks" / f"{name.replace(' ', '-')}.png")
+        return list(map(printable, notes))
 
     @cached_property
     def _to_label(self) -> list[int]:
@@ -227,8 +231,8 @@ class ImageOutcome:
             listed = "; ".join(f"{self.name_of(row)} {why}" for row, why in sorted(images.skipped.items())[:3])
             more = "; summary.json lists the rest" if len(images.skipped) > 3 else ""
             notes.append(f"Images copied without being checked: {len(images.skipped):,} ({listed}{more}).")
-        if images.passed_over:
-            notes.append(f"Files passed over, because they are not images: {images.passed_over:,}.")
+        if images.others:
+            notes.append(f"Files copied as they are, because they are hidden or not images: {len(images.others):,}.")
         if self._to_label:
             problem = "No mark found explains some dirty labels" if self._causes else "No recurring mark stands out"
             key, names = "file" if images.names else "row", [str(self.name_of(row)) for row in self._to_label]
@@ -268,7 +272,7 @@ class ImageOutcome:
         return [cause for cause, chance in zip(self._causes, chances, strict=True) if chance >= least]
 
     def _read(self, rows: np.ndarray, task: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        parts = runs(rows, self.images.layout)
+        parts = runs(rows, self.images)
         return ((run, self.images.read(run)) for run in track(parts, task, len(parts)))
 
     def _cleaned(self, run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -276,33 +280,52 @@ class ImageOutcome:
         pixels[applied] = self._reader.repair(pixels[applied], self._acted_on[run[applied]], self._least)
         return pixels
 
+    def _repaired(self, rows: np.ndarray, pixels: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """A photograph is slow to repair, and the report shows those that are written, so a few repairs are kept."""
+        if (key := rows.tobytes() + chances.tobytes()) in self._remembered:
+            repaired, (where, values) = pixels.copy(), self._remembered[key]
+            repaired[where] = values
+            return repaired
+        repaired = self._reader.repair(pixels, chances, self._least)
+        if len(rows) == 1 and len(self._remembered) < MOST_REMEMBERED:
+            changed = differing(pixels, repaired)
+            if np.count_nonzero(changed) <= RUN_VALUES // 16:
+                self._remembered[key] = (
+                    (where := np.unravel_index(np.flatnonzero(changed), changed.shape)),
+                    repaired[where],
+                )
+        return repaired
+
     def _repairs(self) -> Iterator[Repairs]:
-        parts = runs(self._rows, self.images.layout)
+        parts = runs(self._rows, self.images)
         for run in track(parts, "Writing", len(parts)):
             rows = run[self._applied[run]]
             before = self.images.read(rows)
-            after = self._cleaned(rows, before.copy())
-            yield Repairs(run, rows, after, (before != after).any(-1))
+            after = self._repaired(rows, before, self._acted_on[rows])
+            changed = differing(before, after)
+            del before
+            yield Repairs(run, rows, after, changed)
 
-    def _dense(self, compute: Callable[[np.ndarray, np.ndarray], np.ndarray], dtype: str) -> np.ndarray:
+    def _dense(self, compute: Callable[[np.ndarray, np.ndarray], np.ndarray], dtype: str) -> Any:
+        parts = ((run, compute(run, pixels)) for run, pixels in self._read(self._rows, "Repairing"))
+        if len(set(map(self.images.size_of, self._rows.tolist()))) > 1:
+            return [image for _, part in parts for image in part.astype(dtype, copy=False)]
         result = np.empty((self.images.count, *self.images.layout[:3]), dtype)
-        for run, pixels in self._read(self._rows, "Repairing"):
-            result[run] = compute(run, pixels)
+        for run, part in parts:
+            result[run] = part
         return result
 
     def _describe(self, rows: np.ndarray) -> list[np.ndarray]:
-        """The codes and misfits of the repaired images, and their doubtful patterns."""
-        fitted, parts = self._reader.fitted, []
-        local = self._chances * [cause.local for cause in self._causes]
-        for run, pixels in self._read(rows, "Encoding"):
-            images = self._reader.scale.to_unit(pixels)
-            parts.append((*fitted.embed(fitted.repair(images, local[run], FINDING_PROBABILITY)), fitted.doubts(images)))
+        parts = [self._reader.describe(pixels, self._chances[run]) for run, pixels in self._read(rows, "Encoding")]
         return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
 
-def _picture(image: np.ndarray, alpha: bool = True) -> Image.Image:
-    """An 8-bit picture. Images that are neither grey nor RGB are shown as the mean of their channels."""
+def _bytes(image: np.ndarray, alpha: bool = True) -> np.ndarray:
+    """Images that are neither grey nor RGB are shown as the mean of their channels."""
     colour, rest = np.split(image, [image.shape[-1] - alpha], axis=-1)
     colour = colour if colour.shape[-1] == 3 else colour.mean(-1, keepdims=True)
-    pixels = np.rint(np.dstack([colour, rest]).clip(0, 1) * 255).astype(np.uint8)
+    return np.rint(np.dstack([colour, rest]).clip(0, 1) * 255).astype(np.uint8)
+
+
+def _picture(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)

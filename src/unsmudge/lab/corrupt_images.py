@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.sets import ImageSet, Repairs
+from unsmudge.files.images.sets import ImageList, ImageSet, Repairs
 from unsmudge.images.scale import Scale
 from unsmudge.lab import image_corruption as marks
 
@@ -70,6 +70,8 @@ def plant(
     opacity: float | None = None,
     text: str = "SAMPLE",
 ) -> PlantedImages:
+    if isinstance(source, ImageList):
+        raise UnsmudgeError("The images differ in size. Give images of one size, or a folder.")
     rng, before = np.random.default_rng(seed), source.read(np.arange(source.count))
     usable = np.flatnonzero(source.usable(np.arange(source.count)))
     if not len(usable):
@@ -88,7 +90,7 @@ def plant(
     rows = np.flatnonzero((after != before).any((1, 2, 3)))
     errors = pl.DataFrame({"row": rows, "kind": pl.Series(kinds).gather(kind[rows])})
     if source.names:
-        errors.insert_column(1, pl.Series("file", [source.output_name(row) for row in rows.tolist()], pl.String))
+        errors.insert_column(1, pl.Series("file", [source.names[row] for row in rows.tolist()], pl.String))
     return PlantedImages(source, before, after, errors)
 
 

@@ -76,7 +76,7 @@ def corrupt(
     given = {name: value for name, value in (options | {"opacity": opacity, "text": text}).items() if value is not None}
 
     job: Any = corrupt_images if holds_images(data) else corrupt_tables
-    source = open_images(data) if job is corrupt_images else open_table(data)
+    source = open_images(data, one_size=True) if job is corrupt_images else open_table(data)
     names, usable = job.choose(names)
     if useless := [name for name in given if name not in usable]:
         raise UnsmudgeError(f"{useless[0]} has no meaning for {', '.join(names)}. These do: {', '.join(usable)}.")

@@ -73,5 +73,5 @@ def evaluate_images(
 
 
 def _read(data: Any) -> np.ndarray:
-    images = open_images(data)
+    images = open_images(data, one_size=True)
     return images.read(np.arange(images.count))

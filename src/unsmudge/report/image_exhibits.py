@@ -71,5 +71,5 @@ def _close_up(mark: Image.Image) -> Image.Image:
 
 def _address(picture: Image.Image) -> str:
     content, is_exact = io.BytesIO(), picture.mode == "1" or picture.width * picture.height <= LOSSLESS_PIXELS
-    picture.save(content, kind := "png" if is_exact else "webp", quality=85)
+    picture.save(content, kind := "png" if is_exact else "webp", quality=85, method=1)
     return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

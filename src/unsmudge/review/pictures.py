@@ -7,7 +7,7 @@ from functools import lru_cache
 from PIL import Image, ImageOps
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.formats import MOST_PIXELS
+from unsmudge.files.images.pixels import MOST_PIXELS
 from unsmudge.images import ImageOutcome
 from unsmudge.report.image_exhibits import shrunk
 

@@ -105,7 +105,7 @@ class Run:
             progress.report("Saving")
             kept: list[str] = []
             with publishing(folder, folders.OUTPUT_NAMES, kept.append) as draft:
-                run._draft(draft, folder, run._revisions_after(old, edits))
+                run = run._draft(draft, folder, run._revisions_after(old, edits))
                 self.input.confirm()
                 save_model(draft / folders.MODEL_FILE)
                 if folders.list_digest(folder) != as_read:
@@ -124,21 +124,20 @@ class Run:
             return Revisions(self.input.fingerprint, 1)
         return old.revisions.advanced(old.found.ledger, self.standing.ledger, edits.taken)
 
-    def _draft(self, draft: Path, folder: Path, revisions: Revisions) -> None:
-        standing = self.standing
+    def _draft(self, draft: Path, folder: Path, revisions: Revisions) -> Self:
+        run, standing = self, self.standing
         record = folders.Record(self.origin, self.input.fingerprint, standing, self.exhibit(), revisions)
         if isinstance(self.data, Source):
             self.data.write_output(draft, applied_changes(self.data, standing.ledger))
             if self.data.copy:
                 shutil.copyfile(self.data.copy, draft / (folders.COPY_FILE + self.data.extension))
-        else:
-            self.data.repairing(standing.ledger).write(draft)
-        (draft / folders.SUMMARY_FILE).write_text(
-            json.dumps(self.summary | {"run": record.provenance}, indent=2) + "\n"
-        )
-        page = pages.report(self.summary, standing.ledger, self.origin.input, record.exhibits, folder)
+        elif notes := self.data.repairing(standing.ledger).write(draft):
+            run = replace(self, remarks=[*self.remarks, *notes])
+        (draft / folders.SUMMARY_FILE).write_text(json.dumps(run.summary | {"run": record.provenance}, indent=2) + "\n")
+        page = pages.report(run.summary, standing.ledger, self.origin.input, record.exhibits, folder)
         (draft / folders.REPORT_FILE).write_text(page, "utf-8", "replace")
         folders.save_record(record, draft)
+        return run
 
     def __repr__(self) -> str:
         summary = self.summary

@@ -4,10 +4,10 @@ import zlib
 import numpy as np
 import png
 import pytest
-import tifffile
 from PIL import Image, ImageCms, PngImagePlugin
 
-from unsmudge.files.images.formats import PixelFormat, Unusable, peek, read_pixels, write_repaired
+from unsmudge.files.images.formats import peek, read_pixels, write_repaired
+from unsmudge.files.images.pixels import PixelFormat, Unusable
 
 RNG = np.random.default_rng(0)
 CHANGED = np.eye(6, 9, dtype=bool)
@@ -18,8 +18,7 @@ def noise(*shape, dtype=np.uint8):
 
 
 def repaired(source, value):
-    layout, suffix = peek(source)
-    target = source.with_name(f"repaired{suffix}")
+    layout, target = peek(source).layout, source.with_stem("repaired")
     write_repaired(source, target, np.full(layout[:3], value, layout.dtype), CHANGED)
     return target
 
@@ -38,8 +37,9 @@ def repaired(source, value):
         ("a.tiff", noise(dtype=np.uint16), 40_000),
         ("a.tif", noise(dtype=np.uint16).astype(">u2"), 40_000),
         ("a.tif", noise().astype(np.float32), 0.5),
-        ("a.jpg", noise(), 7),
-        ("a.jpeg", noise(3), 7),
+        ("a.webp", noise(3), 7),
+        ("a.webp", noise(4), 7),
+        ("a.bmp", noise(), 7),
         ("a.bmp", noise(3), 7),
     ],
 )
@@ -48,6 +48,7 @@ def test_a_repair_changes_only_its_pixels_and_keeps_depth_and_alpha(tmp_path, na
     with Image.open(tmp_path / name) as before, Image.open(repaired(tmp_path / name, value)) as after:
         expected = np.atleast_3d(np.array(before))
         expected[CHANGED, : 3 if expected.shape[-1] >= 3 else 1] = value
+        assert after.format == before.format
         assert np.array(after).dtype.name == expected.dtype.name
         np.testing.assert_array_equal(np.atleast_3d(after), expected)
 
@@ -62,17 +63,6 @@ def test_sixteen_bit_png_with_several_channels_keeps_every_bit(tmp_path, planes)
     np.testing.assert_array_equal(list(lines), pixels.reshape(6, -1))
 
 
-def test_sixteen_bit_colour_tiff_keeps_every_bit_and_its_tags(tmp_path):
-    pixels = noise(3, dtype=np.uint16)
-    tags = {"description": "plate 7", "resolution": (600, 600), "extratags": [(315, "s", 0, "Ada", True)]}
-    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", metadata=None, **tags)
-    pixels[CHANGED] = 12345
-    with tifffile.TiffFile(repaired(tmp_path / "a.tif", 12345)) as file:
-        page = file.pages.first
-        np.testing.assert_array_equal(page.asarray(), pixels)
-        assert (page.description, page.resolution, page.tags[315].value) == ("plate 7", (600, 600), "Ada")
-
-
 def test_a_palette_image_keeps_its_palette_and_transparency(tmp_path):
     indices = noise() % 3
     image = Image.frombytes("P", (9, 6), indices.tobytes())
@@ -83,7 +73,9 @@ def test_a_palette_image_keeps_its_palette_and_transparency(tmp_path):
         np.testing.assert_array_equal(after, np.where(CHANGED & (indices != 2), 1, indices))
 
 
-@pytest.mark.parametrize(("name", "mode"), [("a.png", "RGB"), ("a.jpg", "RGB"), ("a.tif", "RGB"), ("a.jpg", "CMYK")])
+@pytest.mark.parametrize(
+    ("name", "mode"), [("a.png", "RGB"), ("a.jpg", "RGB"), ("a.tif", "RGB"), ("a.webp", "RGB"), ("a.jpg", "CMYK")]
+)
 def test_metadata_survives(tmp_path, name, mode):
     exif = Image.Exif()
     exif[315] = "Ada"
@@ -96,7 +88,7 @@ def test_metadata_survives(tmp_path, name, mode):
         assert after.getexif()[315] == "Ada"
         assert after.getexif().get_ifd(34665)[36867] == "2020:01:02 03:04:05"
         assert after.info["icc_profile"] == profile
-        assert round(after.info["dpi"][0]) == 300
+        assert name == "a.webp" or round(after.info["dpi"][0]) == 300
 
 
 def test_png_text_and_private_chunks_survive(tmp_path):
@@ -115,12 +107,12 @@ def test_one_image_in_a_npy_file(tmp_path):
     np.testing.assert_array_equal(np.load(repaired(tmp_path / "a.npy", 5)), np.where(CHANGED, 5, pixels))
 
 
-@pytest.mark.parametrize("side", [5_000, 12_000, 100_000])
+@pytest.mark.parametrize("side", [7_300, 12_000, 100_000])
 def test_a_huge_image_is_refused_from_its_header_alone(tmp_path, side):
     header = struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
     with (tmp_path / "a.png").open("wb") as file:
         png.write_chunks(file, [(b"IHDR", header), (b"IDAT", zlib.compress(b"")), (b"IEND", b"")])
-    with pytest.raises(Unusable, match="limit of 16,777,216 pixels"):
+    with pytest.raises(Unusable, match="limit of 52,428,800 pixels"):
         peek(tmp_path / "a.png")
 
 
@@ -132,4 +124,4 @@ def test_damaged_and_many_framed_files_are_unusable(tmp_path):
     image.save(tmp_path / "cut.png")
     (tmp_path / "cut.png").write_bytes((tmp_path / "cut.png").read_bytes()[:100])
     with pytest.raises(Unusable, match="cannot be read"):
-        read_pixels(tmp_path / "cut.png")
+        read_pixels(tmp_path / "cut.png", peek(tmp_path / "cut.png"))

@@ -1,76 +1,53 @@
-"""One image file: its header, its pixels, and a lossless copy with some pixels changed and all else kept."""
+"""One image file: its header, its pixels, and a copy in the same format with some pixels changed and all else kept."""
 
 import io
+import logging
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import png
-import tifffile
 from PIL import Image
-from PIL.PngImagePlugin import PngInfo
-from scipy.spatial import KDTree
+from scipy.ndimage import maximum_filter1d
+
+from unsmudge.files.images import jpeg, orientation, tiff
+from unsmudge.files.images.pixels import MOST_PIXELS, PixelFormat, Unusable, converted, nearest_entries
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".npy"})
-MOST_PIXELS = 4096 * 4096
 
+_PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP")
+_REACH = 34
+"""How far a change can spread: across a JPEG's largest block, and a little into the next."""
 _MODES = {
     **dict.fromkeys(("1", "L", "LA"), (1, "uint8")),
     **dict.fromkeys(("P", "RGB", "RGBA"), (3, "uint8")),
-    **dict.fromkeys(("I;16", "I;16B", "I;16L"), (1, "uint16")),
+    "I;16": (1, "uint16"),
     "CMYK": (4, "uint8"),
-    "I": (1, "int32"),
-    "F": (1, "float32"),
 }
-_TIFF_BITS = 258
-_TIFF_LAYOUT = frozenset(
-    {256, 257, 258, 259, 262, 266, 273, 277, 278, 279, 284, 292, 293, 317, 320, 330, 338, 339, 347}
-    | {*range(322, 326), *range(512, 522), *range(529, 533)}
-)
-"""Tags that describe how the pixels are stored, and so belong to the writer."""
-_TIFF_SUBDIRECTORIES = frozenset({34665, 34853})
-_LOSSLESS_TIFF = ("raw", "packbits", "tiff_lzw", "tiff_adobe_deflate", "group3", "group4")
 
 
-class Unusable(Exception):
-    """A file can't be cleaned. The message says why, and follows the file's name."""
+class Header(NamedTuple):
+    layout: PixelFormat
+    """As stored."""
+    orientation: int
+    format: str
+    """By the file's content, whatever its name."""
 
 
-class PixelFormat(NamedTuple):
-    height: int
-    width: int
-    channels: int
-    """Not counting alpha, which is neither judged nor changed."""
-    dtype: str
-
-    def __str__(self) -> str:
-        kind = {1: "grey", 3: "colour"}.get(self.channels, f"{self.channels}-channel")
-        return f"{self.width}x{self.height} {kind} {self.dtype}"
-
-    @classmethod
-    def of_array(cls, shape: tuple[int, ...], dtype: np.dtype) -> "PixelFormat":
-        """For one image of (height, width) or (height, width, channels). Four channels of bytes are RGBA."""
-        if len(shape) not in (2, 3) or 0 in shape or dtype.kind not in "buif":
-            raise Unusable(f"holds {dtype} of shape {shape}, not (height, width) or (height, width, channels) numbers")
-        channels = shape[2] if len(shape) == 3 else 1
-        return cls(shape[0], shape[1], 3 if channels == 4 and dtype == np.uint8 else channels, dtype.name).checked()
-
-    def checked(self) -> "PixelFormat":
-        if self.height * self.width > MOST_PIXELS:
-            raise Unusable(f"is {self.width}x{self.height}, past the limit of {MOST_PIXELS:,} pixels")
-        return self
-
-
-def peek(path: Path) -> tuple[PixelFormat, str]:
-    """The layout, and the suffix under which a lossless copy can be saved. Decodes nothing."""
-    with _reading():
+def peek(path: Path) -> Header:
+    """Decodes nothing."""
+    with _guarded("read"):
         if path.suffix.lower() == ".npy":
             array = np.load(path, mmap_mode="r")
-            return PixelFormat.of_array(array.shape, array.dtype), path.suffix
-        with Image.open(path) as image:
+            return Header(PixelFormat.of_array(array.shape, array.dtype), 1, "NPY")
+        if _start(path).startswith(tiff.SIGNATURES):
+            layout, turn = tiff.peek(path)
+            return Header(layout.checked(), turn, "TIFF")
+        with Image.open(path, formats=_PILLOW_FORMATS) as image:
             if image.mode not in _MODES:
                 raise Unusable(f"is in colour mode {image.mode}, which is not supported")
             channels, dtype = _MODES[image.mode]
@@ -79,56 +56,60 @@ def peek(path: Path) -> tuple[PixelFormat, str]:
             layout = PixelFormat(image.height, image.width, channels, dtype).checked()
             if image.format != "MPO" and getattr(image, "is_animated", False):
                 raise Unusable("has several frames")
-            if image.format in ("PNG", "TIFF"):
-                return layout, path.suffix
-            return layout, ".tif" if image.mode == "CMYK" else ".png"
+            return Header(layout, _orientation(image), "JPEG" if image.format == "MPO" else str(image.format))
 
 
-def read_pixels(path: Path) -> np.ndarray:
-    """(height, width, channels), with any alpha last. Call `peek` first: this has no limit on size."""
-    with _reading():
-        if path.suffix.lower() == ".npy":
+def read_pixels(path: Path, header: Header) -> np.ndarray:
+    """(height, width, channels) as stored, with any alpha last."""
+    with _guarded("read"):
+        if header.format == "NPY":
             return np.atleast_3d(np.load(path))
-        with Image.open(path) as image:
+        if header.format == "TIFF":
+            return tiff.read(path)
+        with Image.open(path, formats=_PILLOW_FORMATS) as image:
             if not _deep_channels(image, path):
-                return np.atleast_3d(np.array(image.convert({"1": "L", "P": "RGBA"}.get(image.mode, image.mode))))
-            if image.format == "TIFF":
-                with tifffile.TiffFile(path) as file:
-                    return np.moveaxis(file.asarray(), file.series[0].axes.index("S"), -1)
-            width, height, lines, _ = png.Reader(bytes=path.read_bytes()).read()
-            return np.array(list(lines), np.uint16).reshape(height, width, -1)
+                mode = {"1": "L", "P": "RGBA"}.get(image.mode)
+                return np.atleast_3d(np.array(image.convert(mode) if mode else image))
+        import imagecodecs
+
+        return imagecodecs.png_decode(path.read_bytes())
 
 
-def write_repaired(source: Path, target: Path, colour: np.ndarray, changed: np.ndarray) -> None:
-    """Save `source` as `target`, with the pixels `changed` taken from `colour`."""
-    pixels, channels = read_pixels(source), peek(source)[0].channels
-    pixels[changed, :channels] = colour[changed] if channels == colour.shape[-1] else _grey(colour[changed])
-    if source.suffix.lower() == ".npy":
-        with target.open("wb") as file:
-            np.save(file, pixels.reshape(np.load(source, mmap_mode="r").shape))
-        return
-    with Image.open(source) as original:
-        is_deep = _deep_channels(original, source)
-        if original.format == "PNG":
-            fresh = io.BytesIO()
-            if is_deep:
-                has_alpha = pixels.shape[-1] > channels
-                writer = png.Writer(*original.size, greyscale=channels == 1, alpha=has_alpha, bitdepth=16)
-                writer.write(fresh, pixels.reshape(len(pixels), -1))
-            else:
-                depth = {"bits": _png_depth(source)} if original.mode == "P" else {}
-                _like(original, pixels, changed).save(fresh, "PNG", **depth)
-            _graft_png(source.read_bytes(), fresh.getvalue(), target)
-        elif is_deep:
-            _write_deep_tiff(source, target, pixels)
-        elif original.format == "TIFF" or original.mode == "CMYK":
-            _like(original, pixels, changed).save(target, "TIFF", **_tiff_metadata(original))
+def write_repaired(source: Path, target: Path, colour: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    """Save `source` as `target`, with the pixels `changed` taken from `colour`. Both are as stored.
+
+    Returns the pixels that differ in the end: in a JPEG more than those, and under a palette perhaps fewer.
+    """
+    header = peek(source)
+    pixels, (_, _, channels, dtype) = read_pixels(source, header), header.layout
+    pixels[changed, :channels] = converted(colour[changed], channels, dtype)
+    with _guarded("written"):
+        if header.format == "NPY":
+            with target.open("wb") as file:
+                np.save(file, pixels.reshape(np.load(source, mmap_mode="r").shape))
         else:
-            _like(original, pixels, changed).save(target, "PNG", **_png_metadata(original))
+            {"TIFF": tiff.patch, "JPEG": jpeg.patch}.get(header.format, _save)(source, target, pixels, changed)
+    del pixels
+    differs = differing(read_pixels(source, header), read_pixels(target, header))
+    if any((differs.any(axis) & ~maximum_filter1d(changed.any(axis), 2 * _REACH + 1)).any() for axis in (0, 1)):
+        raise Unusable("cannot be written without changing other pixels")
+    return differs
+
+
+def differing(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Which pixels differ. A channel at a time is far quicker than `any` along so short an axis."""
+    differs = np.zeros(before.shape[:-1], bool)
+    for channel in range(before.shape[-1]):
+        differs |= before[..., channel] != after[..., channel]
+    return differs
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _guarded(verb: str) -> Iterator[None]:
+    def silence(_: logging.LogRecord) -> bool:
+        return False
+
+    (log := logging.getLogger("tifffile")).addFilter(silence)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -138,26 +119,53 @@ def _reading() -> Iterator[None]:
         raise Unusable(f"is past the limit of {MOST_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:
         raise Unusable("is not a readable image") from None
-    except Exception as error:  # Decoders answer a damaged file with errors of every type.
-        raise Unusable(f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
+    except Exception as error:  # Codecs answer a damaged file with errors of every type.
+        if verb == "written" and isinstance(error, OSError) and error.errno:
+            raise  # A full disk is no fault of this file's.
+        raise Unusable(f"cannot be {verb} ({getattr(error, 'strerror', None) or error})") from None
+    finally:
+        log.removeFilter(silence)
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(Exception):  # A picture with broken EXIF data is shown as it is stored.
+        # The PNG reader's own method would decode the whole file, in search of EXIF data after the pixels.
+        return int(Image.Image.getexif(image).get(orientation.TAG, 1))
+    return 1
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(25)
+
+
+def _png_depth(path: Path) -> int:
+    return _start(path)[24]
 
 
 def _deep_channels(image: Any, path: Path) -> int:
     """The colour channels of a 16-bit file that Pillow would cut to 8 bits, or 0."""
-    if image.mode not in ("RGB", "RGBA", "CMYK"):
-        return 0
-    if image.format == "PNG" and _png_depth(path) == 16:
+    if image.format == "PNG" and image.mode in ("RGB", "RGBA") and _png_depth(path) == 16:
         return 1 if image.tile[0].args.startswith("LA") else 3
-    return _MODES[image.mode][0] if image.format == "TIFF" and max(image.tag_v2[_TIFF_BITS]) == 16 else 0
+    return 0
 
 
-def _png_depth(path: Path) -> int:
-    with path.open("rb") as file:
-        return file.read(25)[24]
-
-
-def _grey(colour: np.ndarray) -> np.ndarray:
-    return np.rint(colour.mean(-1, keepdims=True)) if colour.dtype.kind != "f" else colour.mean(-1, keepdims=True)
+def _save(source: Path, target: Path, pixels: np.ndarray, changed: np.ndarray) -> None:
+    with Image.open(source) as original:
+        if original.format != "PNG":
+            kept = {key: original.info[key] for key in ("dpi", "exif", "icc_profile", "xmp") if key in original.info}
+            _like(original, pixels, changed).save(target, original.format, lossless=True, exact=True, **kept)
+            return
+        fresh = io.BytesIO()
+        if channels := _deep_channels(original, source):
+            # A colour that stands for transparency is read as alpha, though the file has no such channel.
+            planes = channels + (original.mode == "RGBA")
+            writer = png.Writer(*original.size, greyscale=channels == 1, alpha=planes > channels, bitdepth=16)
+            writer.write(fresh, pixels[..., :planes].reshape(len(pixels), -1))
+        else:
+            depth = {"bits": _png_depth(source)} if original.mode == "P" else {}
+            _like(original, pixels, changed).save(fresh, "PNG", **depth)
+    _graft_png(source.read_bytes(), fresh.getvalue(), target)
 
 
 def _like(original: Image.Image, pixels: np.ndarray, changed: np.ndarray) -> Image.Image:
@@ -165,13 +173,13 @@ def _like(original: Image.Image, pixels: np.ndarray, changed: np.ndarray) -> Ima
     if original.mode == "1":
         return Image.fromarray(pixels[..., 0] > 127)
     if original.mode != "P":
-        return Image.frombytes(original.mode, original.size, pixels.astype(np.asarray(original).dtype).tobytes())
+        return Image.frombytes(original.mode, original.size, pixels.tobytes())
     indices = np.array(original)
     swatch = original.resize((len(original.getpalette() or ()) // 3, 1))
     swatch.frombytes(bytes(range(swatch.width)))
     # Alpha weighs most, so that a repaired pixel keeps its transparency.
     weights = np.array([1, 1, 1, 1000])
-    indices[changed] = KDTree(np.array(swatch.convert("RGBA"))[0] * weights).query(pixels[changed] * weights)[1]
+    indices[changed] = nearest_entries(np.array(swatch.convert("RGBA"))[0] * weights, pixels[changed] * weights)
     image = original.copy()
     image.frombytes(indices.tobytes())
     return image
@@ -179,52 +187,22 @@ def _like(original: Image.Image, pixels: np.ndarray, changed: np.ndarray) -> Ima
 
 def _graft_png(original: bytes, fresh: bytes, target: Path) -> None:
     """The original's chunks, known or not, round the fresh file's pixels."""
-    old, new = (list(png.Reader(bytes=content).chunks()) for content in (original, fresh))
+    old, new = list(_chunks(original)), list(_chunks(fresh))
     same_depth = old[0][1][8:10] == new[0][1][8:10]
     dropped = (b"IDAT",) if same_depth else (b"IDAT", b"tRNS", b"bKGD", b"sBIT")
     first = next(index for index, (kind, _) in enumerate(old) if kind == b"IDAT")
     before, after = ([chunk for chunk in part if chunk[0] not in dropped] for part in (old[1:first], old[first:]))
     with target.open("wb") as file:
-        png.write_chunks(file, [new[0], *before, *(chunk for chunk in new if chunk[0] == b"IDAT"), *after])
+        pixels = [chunk for chunk in new if chunk[0] == b"IDAT"]
+        png.write_chunks(file, [new[0], *before, *pixels, *after, (b"IEND", b"")])
 
 
-def _png_metadata(original: Image.Image) -> dict[str, Any]:
-    text = PngInfo()
-    for key, keyword in (("comment", "Comment"), ("xmp", "XML:com.adobe.xmp")):
-        if key in original.info:
-            text.add_itxt(keyword, original.info[key].decode(errors="replace"))
-    return {"pnginfo": text} | {
-        key: original.info[key] for key in ("dpi", "exif", "icc_profile") if key in original.info
-    }
-
-
-def _tiff_metadata(original: Image.Image) -> dict[str, Any]:
-    tags = original.getexif()
-    for tag in _TIFF_LAYOUT & set(tags):
-        del tags[tag]
-    compression = original.info.get("compression")
-    if _TIFF_SUBDIRECTORIES & set(tags):
-        compression = "raw"  # libtiff, which does the compressing, can't write them.
-    kept = {key: original.info[key] for key in ("dpi", "icc_profile") if key in original.info}
-    if original.format == "TIFF":
-        kept.pop("dpi", None)
-    return kept | {"exif": tags, "compression": compression if compression in _LOSSLESS_TIFF else "tiff_adobe_deflate"}
-
-
-def _write_deep_tiff(source: Path, target: Path, pixels: np.ndarray) -> None:
-    with tifffile.TiffFile(source) as file:
-        page = file.pages.first
-        own = _TIFF_LAYOUT | _TIFF_SUBDIRECTORIES | {254, 270, 282, 283, 296, 305}
-        tifffile.imwrite(
-            target,
-            pixels,
-            photometric=page.photometric,
-            extrasamples=page.extrasamples,
-            compression="zlib",
-            resolution=page.resolution,
-            resolutionunit=page.resolutionunit,
-            description=page.description or None,
-            software=page.software or False,
-            metadata=None,
-            extratags=[tag.astuple() for tag in page.tags if tag.code not in own],
-        )
+def _chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The whole chunks before the end. Viewers forgive a missing end and a wrong checksum, and so must this."""
+    at = len(png.signature)
+    while at + 8 <= len(content):
+        length, kind = struct.unpack_from(">I4s", content, at)
+        if kind == b"IEND" or not kind.isalpha() or (at + 8 + length > len(content) and kind != b"IDAT"):
+            return
+        yield kind, content[at + 8 : at + 8 + length]
+        at += 12 + length

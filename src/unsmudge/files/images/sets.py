@@ -1,10 +1,10 @@
-"""A set of images, read a few at a time: a folder of files, an array, or an array in a .npy file."""
+"""A set of images, read a few at a time: a folder of files, a list, an array, or an array in a .npy file."""
 
 import os
 import shutil
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -15,7 +15,8 @@ from PIL import Image
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import formats as image_formats
-from unsmudge.files.images.formats import PixelFormat, Unusable
+from unsmudge.files.images import orientation
+from unsmudge.files.images.pixels import ANY_SIZE, PixelFormat, Unusable, converted
 from unsmudge.files.input import Input, file_bytes, fingerprint_of
 
 OUTPUT_NAMES = ("cleaned", "masks", "cleaned.npy", "masks.npy")
@@ -34,27 +35,49 @@ class Repairs(NamedTuple):
 class ImageSet(Input):
     count: int
     layout: PixelFormat
+    """How its images are read. If they differ in size, this has the commonest."""
     names: list[str] | None = None
     skipped: dict[int, str]
     """Why each unusable image is so. A file that is damaged past its header is added when it is first read."""
-    passed_over: int = 0
-    """The number of files that are not images."""
+    others: Sequence[str] = ()
+    """The files that are not images."""
 
     @abstractmethod
     def read(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, height, width, channels), without alpha. A skipped image is all zeros."""
+        """(rows, height, width, channels) of images of one size, upright and without alpha. A skipped one is zeros."""
 
     @abstractmethod
-    def write(self, folder: Path, repairs: Iterable[Repairs]) -> None:
-        """Write the whole set with `repairs`, whose runs cover it in order, and the masks of the changed pixels."""
+    def write(self, folder: Path, repairs: Iterable[Repairs]) -> list[str]:
+        """Write the whole set with `repairs`, whose runs cover it in order, and the masks of the changed pixels.
 
-    def as_given(self, pixels: np.ndarray, alpha: Any = None) -> np.ndarray:
-        """All the images' `pixels` in the shape that the caller knows, with their own alpha or else `alpha`."""
-        return pixels[..., 0] if self.layout.channels == 1 else pixels
+        Returns a note on each file that could not be written so.
+        """
 
-    def output_name(self, row: int) -> str | None:
-        """The name of the image's file if it is repaired."""
-        return None
+    def as_given(self, pixels: Any, alpha: Any = None) -> Any:
+        """All the images' `pixels` in the shape that the caller knows, with their own alpha or else `alpha`.
+
+        They are one array, or a list if the images differ in size.
+        """
+        if self.layout.channels > 1:
+            return pixels
+        return [each[..., 0] for each in pixels] if isinstance(pixels, list) else pixels[..., 0]
+
+    def size_of(self, row: int) -> tuple[int, int]:
+        return self.layout.size
+
+    @property
+    def sizes(self) -> Counter[tuple[int, int]]:
+        """How many usable images have each size."""
+        return Counter({self.layout.size: self.count - len(self.skipped)})
+
+    def read_as(self, layout: PixelFormat, upright: bool = True) -> None:
+        """From now on, skip the images that don't fit `layout`."""
+        if layout not in (self.layout, self.layout.sized(ANY_SIZE)):
+            raise UnsmudgeError(f"These images are {self.layout}, but the model is for {layout}. Fit a new model.")
+
+    def shown(self, row: int, pixels: np.ndarray) -> np.ndarray:
+        """What was read of one image, the way up that it is shown."""
+        return pixels
 
     def digest(self, row: int) -> str:
         """Of one image's content, whatever its row or name."""
@@ -83,25 +106,24 @@ def holds_images(data: Any) -> bool:
     return getattr(data, "ndim", 0) >= 3
 
 
-def open_images(data: Any, layout: PixelFormat | None = None) -> ImageSet:
-    """`layout` is what a fitted model needs. Without it, the commonest layout in a folder is taken."""
+def open_images(data: Any, one_size: bool = False) -> ImageSet:
+    """With `one_size`, all sizes but the commonest are skipped."""
     if isinstance(data, ImageSet):
         images = data
     elif isinstance(data, str | PathLike) and Path(data).is_dir():
-        images = ImageFolder(Path(data), layout)
+        images = ImageFolder(Path(data))
+    elif isinstance(data, list | tuple) and len({getattr(each, "shape", None) or np.shape(each) for each in data}) > 1:
+        images = ImageList(data)
     else:
         images = ImageArray(data)
-    if layout not in (None, images.layout):
-        raise UnsmudgeError(f"These images are {images.layout}, but the model is for {layout}. Fit a new model.")
+    if one_size:
+        images.read_as(images.layout)
     return images
 
 
 class ImageArray(ImageSet):
     def __init__(self, data: Any) -> None:
-        try:
-            self._data = Path(data) if isinstance(data, str | PathLike) else np.asarray(data)
-        except ValueError:
-            raise UnsmudgeError("The images differ in size. Give images of one size, or a folder.") from None
+        self._data = Path(data) if isinstance(data, str | PathLike) else np.asarray(data)
         self.paths = [self._data] if isinstance(self._data, Path) else []
         name = self.label = str(data) if isinstance(self._data, Path) else "The array"
         array = self._array()
@@ -129,7 +151,7 @@ class ImageArray(ImageSet):
             pixels[broken] = 0
         return pixels
 
-    def write(self, folder: Path, repairs: Iterable[Repairs]) -> None:
+    def write(self, folder: Path, repairs: Iterable[Repairs]) -> list[str]:
         shape, dtype = self._array().shape, self._array().dtype
         with (folder / "cleaned.npy").open("wb") as cleaned, (folder / "masks.npy").open("wb") as masks:
             for file, whole, kind in ((cleaned, shape, dtype), (masks, shape[:3], np.dtype(bool))):
@@ -139,6 +161,7 @@ class ImageArray(ImageSet):
                 block[rows - run[0], ..., : self.layout.channels], mask[rows - run[0]] = pixels, changed
                 cleaned.write(block.tobytes())
                 masks.write(mask.tobytes())
+        return []
 
     def as_given(self, pixels: np.ndarray, alpha: Any = None) -> np.ndarray:
         array = self._array()
@@ -166,36 +189,129 @@ class ImageArray(ImageSet):
             raise UnsmudgeError(f"{self._data} is not a whole .npy file. Give one, or a folder of images.") from None
 
 
-class ImageFolder(ImageSet):
+class _Separate(ImageSet):
+    """Images that each have a layout of their own."""
+
+    def __init__(self, layouts: dict[int, PixelFormat], unusable: dict[int, str]) -> None:
+        self._layouts, self.skipped = layouts, unusable
+        kinds = Counter(layout.sized(ANY_SIZE) for layout in layouts.values())
+        fitting = {kind: sum(kinds[other] for other in kinds if other.fits(kind)) for kind in kinds}
+        # Colour can hold grey too, but a few colour files shouldn't make a grey set three times the work.
+        kind = max(kinds, key=lambda kind: (fitting[kind] * (10 * kinds[kind] >= fitting[kind]), kinds[kind]))
+        self._misfits: dict[int, str] = {}
+        self.layout = kind
+        self.read_as(kind)
+
+    @abstractmethod
+    def _pixels(self, row: int) -> np.ndarray:
+        """(height, width, channels), with any alpha last."""
+
+    def size_of(self, row: int) -> tuple[int, int]:
+        return self._layouts[row].size if row in self._layouts and row not in self._misfits else self.layout.size
+
+    @property
+    def sizes(self) -> Counter[tuple[int, int]]:
+        return Counter(layout.size for row, layout in self._layouts.items() if row not in self.skipped)
+
+    def read_as(self, layout: PixelFormat, upright: bool = True) -> None:
+        sizes = Counter(own.size for own in self._layouts.values() if own.fits(layout))
+        if not sizes:
+            raise UnsmudgeError(f"These images are {self.layout}, but the model is for {layout}. Fit a new model.")
+        self.layout = layout.sized(sizes.most_common(1)[0][0])
+        unusable = {row: why for row, why in self.skipped.items() if row not in self._misfits}
+        self._misfits = {row: f"is {own}, not {layout}" for row, own in self._layouts.items() if not own.fits(layout)}
+        self.skipped = self._misfits | unusable
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        sizes = {self.size_of(row) for row in rows.tolist()} or {self.layout.size}
+        if len(sizes) > 1:
+            raise UnsmudgeError(f"The images of {self.label} differ in size, so they don't make one array.")
+        images = np.zeros((len(rows), *sizes.pop(), self.layout.channels), self.layout.dtype)
+        for image, row in zip(images, rows.tolist(), strict=True):
+            if row not in self.skipped:
+                try:
+                    pixels = self._pixels(row)[..., : self._layouts[row].channels]
+                    if pixels.shape[:2] != image.shape[:2]:
+                        raise Unusable("is not the size that its header says")
+                    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+                        raise Unusable("holds NaN or infinity")
+                    pixels = converted(pixels, *self.layout[2:])
+                    if pixels.shape == images.shape[1:] and len(rows) == 1:
+                        return np.require(pixels[None], requirements=["C", "W"])
+                    image[:] = pixels
+                except Unusable as problem:
+                    self.skipped[row] = str(problem)
+        return images
+
+
+class ImageList(_Separate):
+    """Arrays or Pillow images of several shapes."""
+
+    def __init__(self, images: Sequence[Any]) -> None:
+        self._images = [np.asarray(image) for image in images]
+        self.label, self.paths, self.count = "the list", [], len(images)
+        try:
+            layouts = [PixelFormat.of_array(image.shape, image.dtype) for image in self._images]
+        except Unusable as problem:
+            raise UnsmudgeError(f"An image of the list {problem}.") from None
+        super().__init__(dict(enumerate(layouts)), {})
+
+    def content(self) -> Iterator[bytes]:
+        return (str(image.shape).encode() + image.tobytes() for image in self._images)
+
+    def as_given(self, pixels: Any, alpha: Any = None) -> Any:
+        return [self._with(row, new, alpha) for row, new in enumerate(pixels)]
+
+    def write(self, folder: Path, repairs: Iterable[Repairs]) -> list[str]:
+        for part in ("cleaned", "masks"):
+            (folder / part).mkdir()
+        for run, rows, pixels, changed in repairs:
+            for row in run.tolist():
+                name, image = f"{row:0{len(str(self.count))}}.npy", self._images[row]
+                for at in np.flatnonzero(rows == row):
+                    image = self._with(row, pixels[at], None)
+                    np.save(folder / "masks" / name, changed[at])
+                np.save(folder / "cleaned" / name, image)
+        return []
+
+    def _pixels(self, row: int) -> np.ndarray:
+        return np.atleast_3d(self._images[row]).copy()
+
+    def _with(self, row: int, new: np.ndarray, alpha: Any) -> np.ndarray:
+        """In the image's own shape: its `new` pixels or, with `alpha`, a number for each of its values."""
+        own, (_, _, channels, dtype) = self._pixels(row), self._layouts[row]
+        whole = own.copy() if alpha is None else np.full(own.shape, alpha, new.dtype)
+        if row not in self.skipped and alpha is None:
+            changed = image_formats.differing(self.read(np.array([row]))[0], new)
+            whole[changed, :channels] = converted(new[changed], channels, dtype)
+        elif row not in self.skipped:
+            whole[..., :channels] = new[..., :channels]
+        return whole.reshape(self._images[row].shape)
+
+
+class ImageFolder(_Separate):
     """Every image file is a row, in the order of their paths, whether or not it can be used."""
 
     names: list[str]
 
-    def __init__(self, root: Path, layout: PixelFormat | None) -> None:
-        self.label = str(root)
-        self.root, self.paths, self.skipped = root, [root], {}
-        files = sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if not path.is_dir())
-        self.names = [name for name in files if _is_image(name)]
-        self.count, self.passed_over = len(self.names), len(files) - len(self.names)
+    def __init__(self, root: Path) -> None:
+        self.label, self.root, self.paths = str(root), root, [root]
+        entries = {path.relative_to(root).as_posix(): path.is_dir() for path in root.rglob("*")}
+        self._folders = [name for name, is_folder in entries.items() if is_folder]
+        files = sorted(entries.keys() - self._folders)
+        self.names, self.others = [name for name in files if _is_image(name)], [n for n in files if not _is_image(n)]
+        self.count, self._headers, unusable = len(self.names), {}, {}
         if not self.names:
             raise UnsmudgeError(f"{root} holds no PNG, JPEG, TIFF, BMP, WebP or .npy images.")
-        layouts, self._suffixes = {}, {}
         for row, name in enumerate(self.names):
             try:
-                layouts[row], self._suffixes[row] = image_formats.peek(root / name)
+                self._headers[row] = image_formats.peek(root / name)
             except Unusable as problem:
-                self.skipped[row] = str(problem)
-        if not layouts:
-            raise UnsmudgeError(f"No image in {root} can be used: {self.names[0]} {self.skipped[0]}.")
-        kinds = Counter(layouts.values())
-        fitting = {kind: sum(kinds[other] for other in kinds if _fits(other, kind)) for kind in kinds}
-        # Colour can hold grey too, but a few colour files shouldn't make a grey set three times the work.
-        commonest = max(kinds, key=lambda kind: fitting[kind] if 10 * kinds[kind] >= fitting[kind] else 0)
-        self.layout = layout if layout and any(_fits(kind, layout) for kind in kinds) else commonest
-        for row, own in layouts.items():
-            if not _fits(own, self.layout):
-                self.skipped[row] = f"is {own}, not {self.layout}"
-        self._stems = Counter(_stem(name).casefold() for name in self.names)
+                unusable[row] = str(problem)
+        if not self._headers:
+            raise UnsmudgeError(f"No image in {root} can be used: {self.names[0]} {unusable[0]}.")
+        self._upright = True
+        super().__init__(self._turned_layouts(), unusable)
         self._seen = [_stamp(root / name) for name in self.names]
 
     def content(self) -> Iterator[bytes]:
@@ -221,61 +337,70 @@ class ImageFolder(ImageSet):
     def _bytes(self, row: int) -> Iterator[bytes]:
         return file_bytes(path) if _can_open(path := self.path_of(row)) else iter(())
 
-    def read(self, rows: np.ndarray) -> np.ndarray:
-        height, width, channels, dtype = self.layout
-        images = np.zeros((len(rows), height, width, channels), dtype)
-        for image, row in zip(images, rows.tolist(), strict=True):
-            if row not in self.skipped:
-                try:
-                    pixels = image_formats.read_pixels(self.root / self.names[row])
-                    if pixels.shape[:2] != (height, width) or not np.isfinite(pixels).all():
-                        raise Unusable("holds NaN or infinity, or is not the size that its header says")
-                    image[:] = pixels[..., : channels if pixels.shape[-1] >= channels else 1]
-                except Unusable as problem:
-                    self.skipped[row] = str(problem)
-        return images
+    def read_as(self, layout: PixelFormat, upright: bool = True) -> None:
+        if upright != self._upright:
+            self._upright = upright
+            self._layouts = self._turned_layouts()
+        super().read_as(layout)
 
-    def output_name(self, row: int) -> str:
-        name, suffix = self.names[row], self._suffixes[row]
-        if name.endswith(suffix):
-            return name
-        # Beside a.png, the repair of a.jpg is a.jpg.png.
-        output = _stem(name) if self._stems[_stem(name).casefold()] == 1 else name
-        while output != _stem(name) and output.casefold() in self._stems:
-            output += suffix
-        return output + suffix
+    def shown(self, row: int, pixels: np.ndarray) -> np.ndarray:
+        return orientation.as_shown(orientation.as_stored(pixels, self._turn(row)), self._headers[row].orientation)
 
-    def write(self, folder: Path, repairs: Iterable[Repairs]) -> None:
-        def place(part: str, name: str) -> Path:
-            (folder / part / name).parent.mkdir(parents=True, exist_ok=True)
-            return folder / part / name
+    def write(self, folder: Path, repairs: Iterable[Repairs]) -> list[str]:
+        cleaned, notes = folder / "cleaned", []
 
+        def copy(name: str) -> None:
+            if _can_open(self.root / name):
+                shutil.copyfile(self.root / name, cleaned / name)
+            else:
+                notes.append(f"{name} can't be opened, so the cleaned folder lacks it.")
+
+        for name in ("", *self._folders):
+            (cleaned / name).mkdir(parents=True, exist_ok=True)
+            if name and (self.root / name).is_symlink():
+                notes.append(f"{name} is a link to a folder, whose files are neither checked nor copied.")
+        for name in self.others:
+            copy(name)
         for run, rows, pixels, changed in repairs:
             repaired = {row: index for index, row in enumerate(rows.tolist()) if changed[index].any()}
             for row in run.tolist():
-                name, source = self.names[row], self.root / self.names[row]
-                if row in repaired:
-                    new, mask = pixels[repaired[row]], changed[repaired[row]]
-                    try:
-                        image_formats.write_repaired(source, place("cleaned", self.output_name(row)), new, mask)
-                    except Unusable as problem:
-                        raise UnsmudgeError(f"{source} changed during the run, and {problem}. Run again.") from None
-                    Image.fromarray(mask).save(place("masks", f"{name}.png"))
-                elif row not in self.skipped or _can_open(source):
-                    shutil.copyfile(source, place("cleaned", name))
+                try:
+                    if row in repaired:
+                        self._write_repaired(folder, row, pixels[repaired[row]], changed[repaired[row]])
+                        continue
+                except Unusable as problem:
+                    notes.append(f"{self.names[row]} {problem}, so it is copied without its repair.")
+                copy(self.names[row])
+        return notes
+
+    def _write_repaired(self, folder: Path, row: int, pixels: np.ndarray, changed: np.ndarray) -> None:
+        source, target = self.path_of(row), folder / "cleaned" / self.names[row]
+        stored = (orientation.as_stored(each, self._turn(row)) for each in (pixels, changed))
+        changed = image_formats.write_repaired(source, target, *stored)
+        (mask := folder / "masks" / f"{self.names[row]}.png").parent.mkdir(parents=True, exist_ok=True)
+        exif = Image.Exif()
+        if (turn := self._headers[row].orientation) in range(2, 9):
+            exif[orientation.TAG] = turn
+        Image.fromarray(changed).save(mask, exif=exif or None)
+
+    def _turn(self, row: int) -> int:
+        """The orientation in which the image is read. Models of format 1 know only TIFF files upright."""
+        header = self._headers[row]
+        return header.orientation if self._upright or header.format == "TIFF" else 1
+
+    def _turned_layouts(self) -> dict[int, PixelFormat]:
+        return {
+            row: layout.sized(layout.size[::-1]) if orientation.swaps_axes(self._turn(row)) else layout
+            for row, (layout, *_) in self._headers.items()
+        }
+
+    def _pixels(self, row: int) -> np.ndarray:
+        return orientation.as_shown(image_formats.read_pixels(self.path_of(row), self._headers[row]), self._turn(row))
 
 
 def _is_image(name: str) -> bool:
     path = PurePosixPath(name)
     return path.suffix.lower() in image_formats.SUFFIXES and not any(part.startswith(".") for part in path.parts)
-
-
-def _stem(name: str) -> str:
-    return name.rpartition(".")[0]
-
-
-def _fits(own: PixelFormat, wanted: PixelFormat) -> bool:
-    return own == wanted or (own.channels == 1 and own._replace(channels=3) == wanted)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -19,6 +19,8 @@ RULED_OUT = -60.0
 """The log odds of an image that could not have come from the mark."""
 LOSSY_SLACK = 0.08
 LOOSE_SHARE = 0.15
+CLEAR_STEP = 0.05
+LEAST_EDGES = 16
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,10 @@ class Detector:
         if not exact:
             chance = np.maximum(chance, possible[rows] & (real[:, -OVERALL] > 0.1))
             fakes = _as_faint_as(real[chance > 0.5], fakes, self.features(bare[visible]), -OVERALL)
-        coefficients = fit_coefficients(fakes, real, chance, possible[rows], counts_as, OVERALL, exact)
+        # Nature doesn't hold a solid mark's very shade and end it all along the border, however plain the contrast.
+        ends = np.abs(values[rows][:, self.inner] - values[rows][:, self.outer]).max(-1) > CLEAR_STEP
+        certain = exact & (len(self.inner) >= LEAST_EDGES) & self.possible(values[rows]) & (ends.mean(1) >= 0.9)
+        coefficients = fit_coefficients(fakes, real, chance, possible[rows], certain, counts_as, OVERALL, exact)
         return replace(self, coefficients=coefficients)
 
 

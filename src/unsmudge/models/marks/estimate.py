@@ -8,13 +8,13 @@ from scipy import ndimage
 from scipy.special import rel_entr
 
 from unsmudge.models.marks.grid import SmoothFill, blocks, gather
-from unsmudge.models.marks.mark import Mark
+from unsmudge.models.marks.mark import OPAQUE_FROM, Mark
 
 LEAST_PIXELS = 3
-OPAQUE_FROM = 0.8
-"""Inverting a mark magnifies noise by 1 / (1 - opacity), so from here up filling in does better."""
 FAINTEST = 0.02
 EDGE_SCALE = 0.08
+SOFTEST = 3
+"""How far a mark may reach beyond its outline."""
 TOUCHING = np.ones((3, 3), bool)
 
 
@@ -41,7 +41,7 @@ def estimate_mark(images: np.ndarray, carriers: np.ndarray, controls: np.ndarray
     if not outline.any():
         return None
     inside = ndimage.binary_fill_holes(ndimage.binary_dilation(outline, TOUCHING))
-    region = inside | ndimage.binary_dilation(_touching(_size(dirty.z(clean)) > 5, outline), TOUCHING)
+    region = inside | ndimage.binary_dilation(_bounded(_size(dirty.z(clean)) > 5, outline), TOUCHING)
     fill = SmoothFill(region)
     shift, significance = _shift(dirty, clean, fill, (images[block] for block in blocks(controls[:64], images[0].size)))
     dirty_values, clean_values = gather(images, carriers, fill.pixels), gather(images, controls, fill.pixels)
@@ -118,6 +118,7 @@ def _shift(
     """
     difference = dirty.mean - clean.mean
     plain, plain_variance = (_at(plane, fill.pixels) for plane in (difference, clean.variance))
+    plain = plain - np.median(_at(difference, fill.rim), axis=0) if len(fill.rim) else plain
     corrected = fill.excess(difference[None])[0]
     corrected_variance = np.concatenate([fill.excess(block) for block in controls]).var(0)
     shift = np.where((plain_variance.sum(-1) < corrected_variance.sum(-1))[:, None], plain, corrected)
@@ -180,6 +181,17 @@ def _at(plane: np.ndarray, pixels: np.ndarray) -> np.ndarray:
 def _size(values: np.ndarray) -> np.ndarray:
     """The root mean square over channels."""
     return np.sqrt(np.square(values).mean(-1))
+
+
+def _bounded(differing: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """Of the `differing` pixels, those that lie close to the outline, or that it cuts off from most of the picture.
+
+    Others differ because the mark goes with a class of picture, such as those with a warmer tint.
+    """
+    parts = ndimage.label(~outline)[0]
+    cut_off = parts != np.bincount(parts[parts > 0], minlength=1).argmax()
+    close = ndimage.binary_dilation(differing & outline, TOUCHING, SOFTEST, differing)
+    return close | _touching(differing & cut_off, outline)
 
 
 def _touching(mask: np.ndarray, outline: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 BLOCK_VALUES = 1 << 22
+MOST_SOLVED = 12_000
+"""A hole of more pixels is filled from a copy of half the size, since solving for it takes ever longer."""
 
 
 def blocks(rows: np.ndarray, values_each: int) -> Iterator[np.ndarray]:
@@ -78,6 +80,28 @@ def smoothed_over(images: np.ndarray, holes: np.ndarray) -> np.ndarray:
         fill, flat = SmoothFill(holes), copies.reshape(-1, images.shape[-1])
         flat[fill.pixels] = fill(flat[None, fill.rim])[0]
     return copies
+
+
+def smoothly_filled(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    """A copy of one image with its `hole`, of any size, filled smoothly."""
+    if hole.sum() <= MOST_SOLVED or min(hole.shape) < 4:
+        return smoothed_over(image[None], hole[None])[0]
+    odd = [(0, length % 2) for length in hole.shape]
+    known = np.pad(~hole, odd)[..., None].astype(np.float32)
+    sums, counts = (
+        each[::2, ::2] + each[1::2, ::2] + each[::2, 1::2] + each[1::2, 1::2]
+        for each in (np.pad(image, [*odd, (0, 0)]) * known, known)
+    )
+    small = smoothly_filled(sums / counts.clip(1), counts[..., 0] == 0)
+    filled = image.astype(np.float32, order="C")
+    flat, pixels = filled.reshape(hole.size, -1), np.flatnonzero(hole)
+    lines, columns = np.divmod(pixels, hole.shape[1])
+    flat[pixels] = small[lines // 2, columns // 2]
+    own, beside = neighbours(pixels, hole.shape)
+    mean = sparse.csr_array((1 / np.bincount(own).astype(np.float32)[own], (own, beside)), (len(pixels), hole.size))
+    for _ in range(8):
+        flat[pixels] = 0.2 * flat[pixels] + 0.8 * (mean @ flat)
+    return filled
 
 
 def thumbnails(images: np.ndarray, side: int) -> np.ndarray:

@@ -8,6 +8,7 @@ same small network reads the window round each hidden pixel, and so learns to co
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 import jax
@@ -31,6 +32,7 @@ AT_ONCE = 32
 MOST_VALUES = 48_000_000
 """In all training patches together."""
 MOST_EPOCHS = 30
+LEAST_HELD_OUT = 5
 DRAWING_WEIGHT = 0.05
 KL_WEIGHT = 1e-4
 
@@ -50,6 +52,8 @@ class Inpainter:
     weights: Weights
     trust: float = 0.0
     """How much of the network's correction helped on held-out images."""
+    is_plain: bool = False
+    """Whether a plain smooth fill did as well there as all that was learned, and so is used instead."""
 
     @classmethod
     def fit(
@@ -63,26 +67,32 @@ class Inpainter:
         rng: np.random.Generator,
     ) -> "Inpainter":
         """Learn from the rows `clean` to fill each of the masks `holes`."""
-        mean = sum(images[block].sum(0, dtype=np.float32) for block in blocks(clean, images[0].size)) / len(clean)
+        held_out, rows = np.split(clean, [min(len(clean) // 8, 300)])
+        mean = sum(images[block].sum(0, dtype=np.float32) for block in blocks(rows, images[0].size)) / len(rows)
         deviation = np.sqrt(np.mean([np.square(images[row] - mean).mean() for row in clean[:32]]))
         blank = cls(np.asarray(mean), max(float(deviation), 0.01), {})
-        held_out, rows = np.split(clean, [min(len(clean) // 8, 300)])
-        parts = [blank._examples(images, rng.permutation(rows), hole, MOST_VALUES // len(holes)) for hole in holes]
+        plans = []
+        for hole in holes:
+            patches = [patch for patch, _ in _tiles(hole)]
+            count = max(1, MOST_VALUES // (len(holes) * len(patches) * images[0][patches[0]].size))
+            plans.append((hole, patches, rng.permutation(rows)[:count]))
+        with_holes = sum(len(patches) * len(chosen) for _, patches, chosen in plans)
         # Whole pictures without a hole teach the code, which is what `embed` gives.
-        shown = rows[: max(2000, sum(len(part.seen) for part in parts) // 16)]
-        small = np.concatenate([blank._small(images[block]) for block in blocks(shown, images[0].size)])
-        whole = Examples(small.astype(np.float16), np.zeros(small.shape[:3], bool), small.astype(np.float16))
-        examples = Examples(*map(np.concatenate, zip(whole, *parts, strict=True)))
-        del parts
+        shown = rows[: max(2000, with_holes // 16)]
+        smalls = (blank._small(images[block]) for block in blocks(shown, images[0].size))
+        whole = (Examples(small, np.zeros(small.shape[:3], bool), small) for small in smalls)
+        examples = _joined(chain(whole, *(blank._examples(images, *plan) for plan in plans)), len(shown) + with_holes)
 
         steps = max(1, min(steps if holes else steps // 5, MOST_EPOCHS * len(examples.seen) // BATCH))
-        weights = _new_weights(rng, small.shape[1:], width)
+        weights = _new_weights(rng, examples.seen.shape[1:], width)
         optimiser = _optimiser(learning_rate, steps)
         fitted = replace(blank, weights=train(weights, _loss, _batches(examples, rng), optimiser, steps))
-        return replace(fitted, trust=fitted._measure_trust(images, held_out, holes))
+        return fitted._tested(images, held_out, holes)
 
     def fill(self, images: np.ndarray, hole: np.ndarray) -> np.ndarray:
         """Copies of `images` with new values in `hole`."""
+        if self.is_plain:
+            return _plainly_filled(images, hole)
         filled = self._smoothly_filled(images, hole, SmoothFill(hole))
         seen = filled.copy()
         for patch, core in _tiles(hole) if self.trust else ():
@@ -111,25 +121,51 @@ class Inpainter:
         centred[:, hole] = fill(gather(centred, np.arange(len(images)), fill.rim))
         return centred
 
-    def _examples(self, images: np.ndarray, rows: np.ndarray, hole: np.ndarray, most_values: int) -> Examples:
-        patches, fill = [patch for patch, _ in _tiles(hole)], SmoothFill(hole)
-        count = max(1, most_values // (len(patches) * images[0][patches[0]].size))
-        parts = []
-        for block in blocks(rows[:count], images[0].size):
-            seen = self._smoothly_filled(images[block], hole, fill).astype(np.float16)
-            truth = ((images[block] - self.mean) / self.deviation).astype(np.float16)
-            holes = np.broadcast_to(hole, seen.shape[:3])
-            parts += [[each[:, *patch].copy() for each in (seen, holes, truth)] for patch in patches]
-        return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+    def _examples(
+        self, images: np.ndarray, hole: np.ndarray, patches: list[tuple[slice, slice]], rows: np.ndarray
+    ) -> Iterator[Examples]:
+        fill = SmoothFill(hole)
+        for block in blocks(rows, images[0].size):
+            seen = self._smoothly_filled(images[block], hole, fill)
+            whole = seen, np.broadcast_to(hole, seen.shape[:3]), (images[block] - self.mean) / self.deviation
+            yield from (Examples(*(each[:, *patch] for each in whole)) for patch in patches)
 
-    def _measure_trust(self, images: np.ndarray, rows: np.ndarray, holes: Sequence[np.ndarray]) -> float:
-        agreement = size = 0.0
-        for hole in holes:
-            for block in blocks(rows, images[0].size):
-                smooth, corrected = (replace(self, trust=t).fill(images[block], hole)[:, hole] for t in (0.0, 1.0))
-                agreement += float(((corrected - smooth) * (images[block][:, hole] - smooth)).sum())
-                size += float(np.square(corrected - smooth).sum())
-        return float(np.clip(agreement / size, 0, 1)) if size else 0.0
+    def _tested(self, images: np.ndarray, rows: np.ndarray, holes: Sequence[np.ndarray]) -> "Inpainter":
+        """With `trust` and `is_plain` set, from how the held-out `rows` are filled."""
+        sums = np.zeros((len(rows), 4))
+        for hole in holes if len(rows) else ():
+            truth = images[rows].astype(np.float32)
+            base, corrected = (replace(self, trust=trust).fill(truth, hole)[:, hole] for trust in (0.0, 1.0))
+            change, left, plain = (
+                corrected - base,
+                truth[:, hole] - base,
+                (_plainly_filled(truth, hole) - truth)[:, hole],
+            )
+            sums += np.stack([each.sum((1, 2)) for each in (change * left, change**2, left**2, plain**2)], 1)
+        agreement, size, base_error, plain_error = sums.T
+        trust = float(np.clip(agreement.sum() / size.sum(), 0, 1)) if size.any() else 0.0
+        gains = plain_error - (base_error - 2 * trust * agreement + trust**2 * size)
+        is_better = len(rows) >= LEAST_HELD_OUT and gains.mean() > gains.std() / np.sqrt(len(rows))
+        return replace(self, trust=trust, is_plain=not is_better)
+
+
+def _joined(parts: Iterator[Examples], count: int) -> Examples:
+    """In half precision, and without ever holding the parts too."""
+    first, at = next(parts), 0
+    joined = Examples(
+        *(np.empty((count, *each.shape[1:]), bool if each.dtype == bool else np.float16) for each in first)
+    )
+    for part in chain([first], parts):
+        for whole, own in zip(joined, part, strict=True):
+            whole[at : at + len(own)] = own
+        at += len(part.seen)
+    return joined
+
+
+def _plainly_filled(images: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    fill, filled = SmoothFill(hole), images.copy()
+    filled[:, hole] = fill(gather(images, np.arange(len(images)), fill.rim))
+    return filled
 
 
 def _tiles(hole: np.ndarray) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:

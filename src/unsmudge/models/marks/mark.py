@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+OPAQUE_FROM = 0.8
+"""Inverting a mark magnifies noise by 1 / (1 - opacity), so from here up filling in does better."""
 LEAST_VARIETY = 0.03
 """How much pictures must differ round a mark, on the scale from 0 to 1, for more than grain to show through it."""
 
@@ -24,6 +26,11 @@ class Mark:
     @property
     def opaque(self) -> np.ndarray:
         return self.opacity == 1
+
+    @property
+    def core(self) -> np.ndarray:
+        """The pixels that it covers most."""
+        return self.pixels[self.opacity >= 0.8 * np.quantile(self.opacity, 0.9)]
 
     def shows_through(self, carriers: np.ndarray, clean: np.ndarray) -> bool:
         """Whether the carriers differ under the mark as other images do. On blank paper, grey ink looks translucent."""

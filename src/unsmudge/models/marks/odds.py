@@ -17,14 +17,16 @@ def fit_coefficients(
     real: np.ndarray,
     chance: np.ndarray,
     possible: np.ndarray,
+    certain: np.ndarray,
     counts_as: np.ndarray,
     shared: int,
     exact: bool,
 ) -> np.ndarray:
     """Coefficients that turn features into log odds. None is negative but the last, which is the intercept.
 
-    Of each real image: a first guess at its `chance`, whether it is `possible`, and how many images it `counts_as`.
-    The last `shared` features are hardly penalised. For an `exact` mark, pasted images are just like real carriers.
+    Of each real image: a first guess at its `chance`, whether it is `possible` or `certain`, and how many images it
+    `counts_as`. The last `shared` features are hardly penalised. For an `exact` mark, pasted images are just like
+    real carriers.
     """
     features, fakes = np.vstack([pasted, real]), len(pasted)
     carriers = max(1.0, chance @ counts_as)
@@ -41,10 +43,10 @@ def fit_coefficients(
         if step >= SETTLING_STEPS and fakes:
             on_pasted, on_real = np.split(features @ coefficients, [fakes])
             # Sharpened, because otherwise the doubt about plain carriers takes hundreds of steps to die away.
-            chance = expit(SHARPENING * on_real) * possible
+            chance = np.maximum(expit(SHARPENING * on_real) * possible, certain)
             # Hardly a clean image scores like the plainer half of the pasted ones, so this counts the carriers.
             counted = 2 * counts_as @ (possible & (on_real >= np.median(on_pasted)))
-            carriers = max(1.0, counted)
+            carriers = max(1.0, counted, counts_as @ certain)
     return coefficients
 
 

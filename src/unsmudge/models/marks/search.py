@@ -54,7 +54,7 @@ def propose_groups(
     # Much of a search is not matrix products, so two side by side beat one on all the cores.
     with ThreadPoolExecutor(2) as threads, threadpool_limits(max((os.cpu_count() or 1) // 2, 1), user_api="blas"):
         for window in _windows(images, rows, side):
-            crops, started = images[(rows, *window)].astype(np.float32), {}
+            crops, started = images[(rows, *window)].astype(np.float32, copy=False), {}
             for view, (features, ridge, emphases) in enumerate(_views(crops, side < NARROW)):
                 whitened = _whiten(features, ridge)
                 for emphasis in emphases:
@@ -96,15 +96,18 @@ Emphasis = Callable[[np.ndarray], np.ndarray]
 
 
 def _views(crops: np.ndarray, rare_only: bool) -> Iterator[tuple[np.ndarray, float, tuple[Emphasis, ...]]]:
-    """Features, the ridge to whiten them with, and how a projection weighs an image. No one view suits all data."""
+    """Features, the ridge to whiten them with, and how a projection weighs an image. No one view suits all data.
 
+    They are large, so each is made only when its turn comes, and may be overwritten.
+    """
     pixels = crops.reshape(len(crops), -1)
-    edges = np.hstack([np.diff(crops, axis=axis).reshape(len(crops), -1) for axis in (1, 2)])
     if not rare_only:
-        yield pixels, 3, (_common,)
+        yield pixels.copy(), 3, (_common,)
     # Stretching the ends of the scale shows black marks on near-black, and white on near-white.
     yield logit(pixels.clip(0, 1) * 0.992 + 0.004), 0.1, (_rare, _far_out)
-    yield np.tanh(edges / EDGE_SCALE), 2, (_rare,) if rare_only else (_common, _rare)
+    edges = np.hstack([np.diff(crops, axis=axis).reshape(len(crops), -1) for axis in (1, 2)])
+    edges /= EDGE_SCALE
+    yield np.tanh(edges, out=edges), 2, (_rare,) if rare_only else (_common, _rare)
 
 
 def _common(projection: np.ndarray) -> np.ndarray:
@@ -120,8 +123,8 @@ def _far_out(projection: np.ndarray) -> np.ndarray:
 
 
 def _whiten(features: np.ndarray, ridge: float) -> np.ndarray:
-    """Coordinates in which the covariance, plus `ridge` mean eigenvalues, is the identity."""
-    centred = features - features.mean(0)
+    """Coordinates in which the covariance, plus `ridge` mean eigenvalues, is the identity. Overwrites `features`."""
+    centred = np.subtract(features, features.mean(0), out=features)
     few_images = len(centred) < centred.shape[1]
     products = centred @ centred.T if few_images else centred.T @ centred
     floor = ridge * products.diagonal().mean() + 1e-9
@@ -145,7 +148,8 @@ def _pursue(whitened: np.ndarray, suspects: int, drawn: np.ndarray, emphasis: Em
     for _ in range(STEPS):
         # Leaving out each image's vote for itself stops a lone oddity from passing as a group.
         projection = whitened @ (whitened.T @ weights) - own * weights
-        projection /= projection.std(0) + 1e-12
+        # Where all the images are alike, it is the same for all, and the deviation is no measure of its size.
+        projection /= np.maximum(projection.std(0), 1e-3 * np.abs(projection).max(0)) + 1e-12
         weights = emphasis(projection)
     return projection.T
 

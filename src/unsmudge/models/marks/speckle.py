@@ -11,8 +11,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp, softmax
 
+from unsmudge.models.core.imagery import Cause
 from unsmudge.models.marks.grid import blocks, smoothed_over
 
+NOISE = Cause("noise", "has scattered pixels that are unlike all their neighbours")
 LEVELS = 18
 """Black, sixteen greys, and white."""
 CELLS = (4, LEVELS, LEVELS, LEVELS)

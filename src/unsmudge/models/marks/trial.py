@@ -13,12 +13,15 @@ from scipy.special import expit
 from unsmudge.models.marks.detector import Detector
 from unsmudge.models.marks.estimate import differ_sharply, estimate_mark
 from unsmudge.models.marks.grid import blocks, evenly, gather, mask_of, thumbnails
+from unsmudge.models.marks.holes import with_changing_part
 from unsmudge.models.marks.mark import Mark
 
 THUMBNAIL = 32
 MOST_COMPARED = 1500
 MOST_CONTROLS = 3000
 LEAST_CARRIERS = 5
+FEW = 64
+"""Images of each kind, for measurements that need no more."""
 SHIFTS = [(far * y, far * x) for far in (1, 2) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 
 
@@ -76,9 +79,10 @@ class Trial:
         controls = np.intersect1d(candidate.controls, others)[:MOST_COMPARED]
         if min(len(carriers), len(controls)) < LEAST_CARRIERS:
             return 0.0
-        mark = candidate.mark
+        whole = with_changing_part(candidate.mark, self.images[carriers[:FEW]], self.images[controls[:FEW]])
+        mark, small = whole or candidate.mark, self._thumbnails(carriers, whole) if whole else self._small[carriers]
         # The mark is known only roughly, so small differences on it count for little.
-        overall = _overlap(self._small[carriers], self._thumbnails(controls, mark), 0.03 + 0.2 * self._cover(mark))
+        overall = _overlap(small, self._thumbnails(controls, mark), 0.03 + 0.2 * self._cover(mark))
         covered = mask_of(mark.pixels, self.images.shape[1:3])
         ring = evenly(np.flatnonzero(ndimage.maximum_filter(covered, 5) & ~covered), THUMBNAIL**2)
         nearby = (gather(self.images, rows, ring).reshape(len(rows), -1) for rows in (carriers, controls))

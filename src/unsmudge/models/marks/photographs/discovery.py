@@ -1,0 +1,258 @@
+"""Turns proposed groups into marks, at full size, and keeps those that hold up."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from unsmudge.models.marks.photographs.edges import KINDS, edges_of
+from unsmudge.models.marks.photographs.frames import Frame, unit
+from unsmudge.models.marks.photographs.locating import Template, roundings
+from unsmudge.models.marks.photographs.matte import Matte, matte_of
+from unsmudge.models.marks.photographs.outline import Outline, measure, shared_region
+from unsmudge.models.marks.photographs.picture import Box, Picture, Place, Size, bounds_of
+from unsmudge.models.marks.photographs.search import EVERYWHERE, LEAST_CARRIERS, Extent, Group, Survey
+from unsmudge.progress import report, track
+
+MOST_MARKS = 16
+PATIENCE = 4
+STRONG = 0.8
+"""Weaker groups are seldom more than chance, and are tried only if nothing else is found."""
+MOST_CELLS = 2_500_000
+"""In a mark's window. A larger mark is measured at less than full size."""
+MOST_VALUES = 90_000_000
+SEEDS, CARRIERS, CONTROLS = 12, 60, 12
+ENOUGH_CARRIERS = 24
+"""With fewer in the survey, more are looked for among the other pictures."""
+MARGIN = 12
+MOST_HIDDEN = 0.3
+SCREENING_CELLS = 120_000
+"""A proposal is first tried in no more than these."""
+MANY_CARRIERS = 8
+
+
+@dataclass(frozen=True)
+class Finder:
+    frame: Frame
+    probe: Outline
+    template: Template | None
+    """For a mark that scales."""
+    rivals: Sequence[Frame] = ()
+    """Other frames that its carriers don't rule out. Landscapes alone can't tell the height from the shorter side."""
+
+    def find(self, picture: Picture) -> tuple[float, Place]:
+        """The log odds that the picture has the mark, and where."""
+        places = list(map(Place, roundings(self.frame, picture.size)))
+        if self.template:
+            boxes = [places[0].box]
+            for box in (rival.box(picture.size) for rival in self.rivals):
+                if np.abs(np.subtract(boxes, box)).max(1).min() > 0.07 * max(box[2:]):
+                    boxes.append(box)
+            places = [self.template.found(picture, box) for box in boxes]
+        return max(((self.probe.log_odds(picture, place), place) for place in places), key=lambda each: each[0])
+
+
+@dataclass(frozen=True)
+class PlacedMark:
+    finder: Finder
+    matte: Matte
+
+
+@dataclass
+class Discovery:
+    read: Callable[[int], Picture]
+    sizes: Sequence[Size]
+    labels: Mapping[int, bool]
+    survey: Survey
+    marks: list[PlacedMark] = field(default_factory=list)
+    places: list[dict[int, Box]] = field(default_factory=list)
+    """Where each mark lies in each of its carriers."""
+    _refused: list[dict[int, Box]] = field(default_factory=list)
+
+    def run(self) -> None:
+        self.survey.forget_layout()
+        everyone = np.arange(len(self.survey.sizes))
+        self._try_all(everyone)
+        # A second mark may lie where a commoner one does, and a rare one may show only among the labelled.
+        for is_among in (lambda row: bool(self.marks), lambda row: self.labels.get(row, False)):
+            rows = [row for row in everyone.tolist() if is_among(row) and not any(row in one for one in self.places)]
+            if len(rows) >= LEAST_CARRIERS:
+                self._try_all(np.array(rows))
+        order = np.argsort([-len(places) for places in self.places], kind="stable")
+        self.marks, self.places = [self.marks[at] for at in order], [self.places[at] for at in order]
+
+    def _try_all(self, among: np.ndarray) -> None:
+        report("Looking for marks")
+        failures = 0
+        for group in self.survey.groups(among):
+            patience = PATIENCE if group.strength >= STRONG else PATIENCE // 2 * (not self.marks)
+            if failures >= patience or len(self.marks) >= MOST_MARKS:
+                return
+            spot = group.view.frame.part(Box.of(group.spot))
+            if self._is_known(group, spot):
+                continue
+            if not (extent := self.survey.extent(group)):
+                self._refused.append({row: Box(0, 0, *self.sizes[row]) for row in group.rows.tolist()})
+                continue
+            found = self._examine(group.rows, extent)
+            if found and self._is_mark(*found):
+                self.marks.append(found[0])
+                self.places.append(found[1])
+                failures = 0
+            else:
+                tried = {row: extent.frame.box(self.sizes[row]) for row in group.rows.tolist()}
+                self._refused.append(found[1] | tried if found else tried)
+                failures += 1
+
+    def _is_known(self, group: Group, spot: Frame) -> bool:
+        """Whether it is, for the most part, in pictures and at a place that have been examined."""
+        rows = group.rows.tolist()
+        boxes = [spot.box(self.sizes[row]) for row in rows]
+
+        def share(known: list[dict[int, Box]]) -> float:
+            pairs = zip(rows, boxes, strict=True)
+            return float(np.mean([any(row in one and box.overlaps(one[row]) for one in known) for row, box in pairs]))
+
+        return share(self.places) >= 0.5 or any(share([one]) >= 0.8 for one in self._refused)
+
+    def _examine(self, group: np.ndarray, extent: Extent) -> tuple[PlacedMark, dict[int, Box]] | None:
+        seeds, others = group[:SEEDS].tolist(), np.setdiff1d(np.arange(len(self.survey.sizes)), group)[:5].tolist()
+        if not (first := self._first_guess(seeds, others, extent.frame)):
+            return None
+        is_vouched_for = sum(self.labels.get(row, False) for row in group.tolist()) >= 2
+        # Among much else that its carriers share, only an overlay that many backgrounds show through stands out.
+        is_plain = first.matte.translucent and len(group) >= MANY_CARRIERS
+        if extent.has_company and not (first.matte.translucent or is_vouched_for):
+            return None
+        places, carriers, controls = self._gathered(
+            first.finder, frame := self._finest(first.finder.frame, seeds, MOST_CELLS)
+        )
+        if len(carriers) < LEAST_CARRIERS or not (mark := _measured(frame, carriers, controls)):
+            return None
+        if not frame.is_rigid:
+            rivals = frame.rivals(np.array(list(places.values())), [self.sizes[row] for row in places])
+            mark = replace(mark, finder=replace(mark.finder, rivals=list(rivals)))
+        row, box = next(iter(places.items()))
+        if (extent.has_company and not is_plain) or _is_bar(mark.matte.support, box, self.sizes[row]):
+            mark = replace(mark, matte=replace(mark.matte, translucent=False))
+        return mark, places
+
+    def _first_guess(self, seeds: list[int], others: list[int], frame: Frame) -> PlacedMark | None:
+        """From a few likely carriers, in a window that is widened until it holds the whole mark."""
+        sizes = [self.sizes[row] for row in seeds]
+        for turn in range(4):
+            carriers = self._aligned(seeds, frame := self._finest(frame, seeds, SCREENING_CELLS))
+            region = shared_region(carriers)
+            if not (own := region & ~self.survey.layout_in(frame, sizes[0])).any():
+                return None
+            wanted = _with_margin(own, frame, sizes)
+            lacking = max(-min(wanted[:2]), (np.add(wanted[:2], wanted[2:]) - frame.shape).max())
+            if lacking <= MARGIN or (turn and self.survey.has_layout):
+                controls = [self.read(row).view(frame.box(self.sizes[row]), frame.shape) for row in others]
+                return _measured(frame, carriers, controls, region)
+            frame = frame.part(wanted)
+        return None
+
+    def _finest(self, frame: Frame, seeds: list[int], cells: int) -> Frame:
+        """With cells as small as the pixels of its larger carriers, unless that makes too many."""
+        cell = 1 / np.quantile([unit(frame.rule, self.sizes[row]) for row in seeds], 0.8, axis=0, method="lower")
+        excess = np.sqrt((frame.cell * frame.shape / cell).prod() / cells)
+        return frame.with_cell(cell * (np.ceil(excess) if frame.is_rigid or excess < 1 else np.ceil(4 * excess) / 4))
+
+    def _aligned(self, rows: list[int], frame: Frame) -> list[np.ndarray]:
+        """The pictures' windows, each moved to match the others."""
+        # Surroundings are kept, so that no picture is decoded again.
+        wide = frame.widened(margin := 1 if frame.is_rigid else max(frame.shape) // 16 + 4)
+        crops = [_stored(self.read(row).view(wide.box(self.sizes[row]), wide.shape)) for row in rows]
+        inner = Box(margin, margin, *frame.shape)
+        if frame.is_rigid:
+            return _rounded_alike(crops, frame)
+        windows = [crop[inner.pixels(wide.shape)] for crop in crops[:4]]
+        pictures = [Picture(crop, np.asarray, np.asarray) for crop in crops]
+        for some in (pictures[:6], pictures):
+            template = Template.of(windows)
+            windows = [_stored(template.found(picture, inner).view(picture, frame.shape)) for picture in some]
+        return windows
+
+    def _gathered(self, finder: Finder, frame: Frame) -> tuple[dict[int, Box], list[np.ndarray], list[np.ndarray]]:
+        """Where the mark is, and the finer `frame` of pictures with it and without."""
+        places: dict[int, Box] = {}
+        controls: list[np.ndarray] = []
+        carriers: list[tuple[float, np.ndarray]] = []
+        stretch = frame.cell * frame.shape / (finder.frame.cell * finder.frame.shape)
+        for row in track(range(len(self.sizes)), "Measuring a mark", len(self.sizes)):
+            if row >= len(self.survey.sizes) and len(places) >= ENOUGH_CARRIERS:
+                break
+            odds, place = finder.find(picture := self.read(row))
+            room = max(8, MOST_VALUES // (frame.shape[0] * frame.shape[1] * picture.pixels.shape[-1]))
+            if odds >= 0:
+                places[row] = box = Box(*place.box[:2], *(stretch * place.box[2:]))
+                if frame.is_rigid:
+                    window = picture.view((wide := frame.widened(1)).box(picture.size), wide.shape)
+                else:
+                    window = Place(box, place.bend).view(picture, frame.shape)
+                # The sharpest come first.
+                carriers.append((min(box.width / frame.shape[1], 1), _stored(window)))
+                carriers = sorted(carriers, key=lambda each: -each[0])[: min(CARRIERS, room)]
+            elif len(controls) < min(CONTROLS, room // 2):
+                controls.append(_stored(picture.view(frame.box(picture.size), frame.shape)))
+        windows = [window for _, window in carriers[: max(8, sum(sharpness >= 0.7 for sharpness, _ in carriers))]]
+        return places, _rounded_alike(windows, frame) if frame.is_rigid and windows else windows, controls
+
+    def _is_mark(self, mark: PlacedMark, places: dict[int, Box]) -> bool:
+        dirty, clean = (sum(self.labels.get(row) is label for row in places) for label in (True, False))
+        if clean > dirty or len(places) >= EVERYWHERE * max(max(places) + 1, len(self.survey.sizes)):
+            return False
+        row, box = next(iter(places.items()))
+        return mark.matte.hole.mean() * box.height * box.width <= MOST_HIDDEN * np.prod(self.sizes[row])
+
+
+def _measured(
+    frame: Frame, carriers: list[np.ndarray], controls: list[np.ndarray], region: np.ndarray | None = None
+) -> PlacedMark | None:
+    measured = measure(carriers, controls, shared_region(carriers) if region is None else region)
+    if not measured or not (matte := matte_of(measured, carriers, controls, frame.is_native)):
+        return None
+    template = None if frame.is_rigid else Template.of(carriers)
+    return PlacedMark(Finder(frame, measured.plainest().probe(), template), matte)
+
+
+def _is_bar(support: np.ndarray, box: Box, size: Size) -> bool:
+    """Whether it runs along a whole side of the picture, as a desktop's translucent bar does."""
+    top, left, height, width = box.part(Box.of(bounds_of(support)), support.shape)
+    gaps = np.array([top, left, size[0] - top - height, size[1] - left - width]) / np.tile(size, 2)
+    return bool((gaps < 0.02).sum() == 3)
+
+
+def _rounded_alike(crops: list[np.ndarray], frame: Frame) -> list[np.ndarray]:
+    """From crops with one cell to spare all round: each at the rounding that best matches those before it."""
+    boxes, total, windows = roundings(frame, (0, 0)), np.zeros((KINDS, *frame.shape), np.float32), []
+    shifts = np.array(boxes)[:, :2] - boxes[0][:2] + 1
+    cuts = [Box(top, left, *frame.shape).pixels(crops[0].shape[:2]) for top, left in shifts]
+    if len(cuts) == 1:
+        return [crop[cuts[0]] for crop in crops]
+    for crop in crops:
+        edges = edges_of(crop)
+        best = cuts[np.argmax([np.einsum("kyx,kyx->", edges[:, *cut], total) for cut in cuts])]
+        total = total + edges[:, *best]
+        windows.append(crop[best])
+    return windows
+
+
+def _with_margin(region: np.ndarray, frame: Frame, sizes: list[Size]) -> Box:
+    """The cells that the mark needs: with room for digits that change, and no more than the pictures have."""
+    top, left, height, width = Box.of(bounds_of(region))
+    first, last = np.array([top, left]), np.array([top + height, left + width])
+    reaches = np.array([first <= 0, last >= frame.shape])
+    thickness = min(height, width)
+    margin = 2 * MARGIN + np.array([0, min(4 * thickness, width) if thickness < 120 else 0])
+    margin = np.maximum(margin, reaches * np.array([height, width]))
+    boxes = np.array([frame.box(size) for size in sizes])
+    cell = boxes[:, 2:] / frame.shape
+    first = np.maximum(first - margin[0], np.floor(np.median(-boxes[:, :2] / cell, axis=0)))
+    last = np.minimum(last + margin[1], np.ceil(np.median((sizes - boxes[:, :2]) / cell, axis=0)))
+    return Box(*first, *np.maximum(last - first, 1))
+
+
+def _stored(window: np.ndarray) -> np.ndarray:
+    return window.astype(np.float16)
