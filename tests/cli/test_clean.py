@@ -81,3 +81,10 @@ def test_an_unexpected_failure_exits_with_3(tmp_path):
     code = "import unsmudge.cli, unsmudge.tables.fitting as f; f.fit = None; unsmudge.cli.main()"
     done = subprocess.run([sys.executable, "-c", code, "clean", "in.csv"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 3 and "failed unexpectedly" in done.stderr and "Traceback" in done.stderr
+
+
+def test_a_table_waits_for_no_library_that_only_other_jobs_need(tmp_path):
+    (tmp_path / "in.csv").write_text("size,weight\n" + "".join(f"{'SML'[n % 3]},{n % 17}.5\n" for n in range(60)))
+    script = "import sys, unsmudge; unsmudge.clean('in.csv', output='out'); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+    assert "unsmudge.models.masked.model" in imported and not {"jax", "PIL", "sklearn"} & {*imported}

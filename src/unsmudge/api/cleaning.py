@@ -6,20 +6,19 @@ import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from narwhals.dependencies import is_pandas_like_dataframe
 
-from unsmudge import images
 from unsmudge.api.arguments import PathLike
 from unsmudge.api.carrying import Keys, rejected_repairs
 from unsmudge.api.gate import Gate, gate_of
 from unsmudge.api.instructions import FITTING, Instructions
 from unsmudge.decisions import labels_of, with_reviews
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.sets import holds_images, open_images
+from unsmudge.files.images.recognising import holds_images
 from unsmudge.files.labels import Trusted, read_labels, read_trusted
 from unsmudge.files.model_file import write_model
 from unsmudge.files.output import check_output
@@ -30,7 +29,6 @@ from unsmudge.findings import Repair
 from unsmudge.models import devices, registry
 from unsmudge.recipe import Recipe, recipe_of
 from unsmudge.recipe.contents import READING
-from unsmudge.report.image_exhibits import image_exhibits
 from unsmudge.report.table_exhibits import table_exhibits
 from unsmudge.runs.folder import OUTPUT_NAMES, stored_model
 from unsmudge.runs.origin import in_words, recorded
@@ -42,6 +40,9 @@ from unsmudge.tables.options import TableOptions
 from unsmudge.tables.stream import TableScan
 from unsmudge.tables.target.ranking import LABELS_FILE
 
+if TYPE_CHECKING:  # a table's run must not wait for the libraries of images
+    from unsmudge.images import ImageCleaner, ImageOutcome
+
 _NO_CLEANER = "That model is not a cleaner. An outlier detector goes with unsmudge outliers --using."
 _HAS_ITS_OWN = "A saved model has its own {}. Leave that out, or train a new model."
 
@@ -52,7 +53,7 @@ class Result:
     def __init__(
         self,
         run: Run,
-        outcome: TableScan | images.ImageOutcome,
+        outcome: "TableScan | ImageOutcome",
         cleaner: "Cleaner",
         data: Any,
         told: Instructions,
@@ -166,7 +167,7 @@ class Result:
 class Cleaner:
     """A fitted model, with the rules and the decisions about values that it was fitted under."""
 
-    def __init__(self, fitted: TableCleaner | images.ImageCleaner) -> None:
+    def __init__(self, fitted: "TableCleaner | ImageCleaner") -> None:
         self.fitted: Any = fitted
         self._job = "tables" if isinstance(fitted, TableCleaner) else "images"
 
@@ -178,7 +179,7 @@ class Cleaner:
         """Each row's latent code, computed with its wrong cells hidden; or each image's, once it is repaired."""
         devices.claim_process()
         _check_job(self, data)
-        if isinstance(self.fitted, images.ImageCleaner):
+        if self._job == "images":
             return self.fitted.embed(data)
         return self.fitted.embed(open_table(data, ReadOptions(**reading)))
 
@@ -194,11 +195,15 @@ class Cleaner:
     def from_state(cls, job: str, state: dict[str, Any]) -> "Cleaner":
         if job == "rows":
             raise UnsmudgeError(_NO_CLEANER)
-        return cls((images.ImageCleaner if job == "images" else TableCleaner).from_state(state))
+        if job == "tables":
+            return cls(TableCleaner.from_state(state))
+        from unsmudge.images import ImageCleaner
+
+        return cls(ImageCleaner.from_state(state))
 
 
 def _check_job(cleaner: Cleaner, data: Any) -> None:
-    if holds_images(data) != isinstance(cleaner.fitted, images.ImageCleaner):
+    if holds_images(data) != (cleaner._job == "images"):
         raise UnsmudgeError(f"The saved model is for {cleaner._job}, which this data is not. Train a new model.")
 
 
@@ -362,6 +367,10 @@ def _with_rejected_repairs(told: Instructions, source: Source) -> Instructions:
 def _clean_images(
     data: Any, repair: Repair, folder: Path | None, cleaner: Cleaner | None, told: Instructions
 ) -> Result:
+    from unsmudge import images
+    from unsmudge.files.images.sets import open_images
+    from unsmudge.report.image_exhibits import image_exhibits
+
     keywords = told.keywords(data)
     images.check_repair(repair)
     fitted = cleaner.fitted if cleaner else None

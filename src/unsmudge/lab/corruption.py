@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.sets import holds_images, open_images
+from unsmudge.files.images.recognising import holds_images
+from unsmudge.files.images.sets import open_images
 from unsmudge.files.output import check_output, publishing
 from unsmudge.files.safe_csv import write_safe_csv
 from unsmudge.files.tables.opening import open_table

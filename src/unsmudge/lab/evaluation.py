@@ -12,7 +12,7 @@ import polars as pl
 
 from unsmudge.api.cleaning import clean
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.sets import holds_images
+from unsmudge.files.images.recognising import holds_images
 from unsmudge.files.output import check_output, publishing
 from unsmudge.files.safe_csv import write_safe_csv
 from unsmudge.lab.baselines import BASELINES, run_baseline

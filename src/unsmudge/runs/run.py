@@ -1,5 +1,7 @@
 """Joins what a job found with its data and with what people decided, and writes the output folder."""
 
+from __future__ import annotations
+
 import json
 import shutil
 from collections.abc import Callable, Sequence
@@ -7,22 +9,18 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
 from unsmudge import progress
 from unsmudge.decisions import Decision
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.sets import ImageSet
 from unsmudge.files.labels import DIRTY_ALONE
 from unsmudge.files.output import publishing
 from unsmudge.files.tables.patches import applied_changes, check_texts
 from unsmudge.files.tables.source import Source, distinct_names
 from unsmudge.findings import IS_OPEN, Findings, totals
-from unsmudge.images import ImageOutcome
-from unsmudge.images.identity import followed, identified
-from unsmudge.images.outcome import UNCONFIRMED
 from unsmudge.report import pages
 from unsmudge.runs import folder as folders
 from unsmudge.runs.edits import Edits, read_edits
@@ -30,6 +28,10 @@ from unsmudge.runs.log import DecisionLog
 from unsmudge.runs.origin import Origin
 from unsmudge.runs.revisions import Revisions
 from unsmudge.runs.typed_values import ColumnFormats
+
+if TYPE_CHECKING:  # a table's run must not wait for the libraries of images
+    from unsmudge.files.images.sets import ImageSet
+    from unsmudge.images import ImageOutcome
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,13 @@ class Run:
     @cached_property
     def summary(self) -> dict[str, Any]:
         own = self.found.own_summary["notes"]
-        if self.decisions and not totals(self.standing.ledger.filter(IS_OPEN))["findings"]:
+        if (
+            self.decisions
+            and not isinstance(self.data, Source)
+            and not totals(self.standing.ledger.filter(IS_OPEN))["findings"]
+        ):
+            from unsmudge.images.outcome import UNCONFIRMED
+
             own = [note for note in own if not note.startswith(UNCONFIRMED)]
         return self.standing.summary | {"notes": [*own, *self.notes]}
 
@@ -154,14 +162,22 @@ def check_cells(cells: pl.DataFrame, data: Source | ImageSet) -> None:
 
 def placed(decisions: Sequence[Decision], data: Source | ImageSet) -> Sequence[Decision]:
     """With those that were made on another version of the data moved to where they now belong, if that is known."""
-    return decisions if isinstance(data, Source) else followed(decisions, data)
+    if isinstance(data, Source):
+        return decisions
+    from unsmudge.images.identity import followed
+
+    return followed(decisions, data)
 
 
 def _checked(edits: Edits, data: Source | ImageSet) -> Edits:
     for decision in edits.decisions:
         if decision.action != "accept" and decision.fingerprint == data.fingerprint:
             check_cells(decision.cells, data)
-    return edits if isinstance(data, Source) else edits._replace(decisions=identified(edits.decisions, data))
+    if isinstance(data, Source):
+        return edits
+    from unsmudge.images.identity import identified
+
+    return edits._replace(decisions=identified(edits.decisions, data))
 
 
 def stored_decisions(folder: Path | None, data: Source | ImageSet) -> list[Decision]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from functools import cache, partial
 from importlib.util import find_spec
@@ -65,8 +66,8 @@ def common_words(language: str) -> pl.Series:
 
 def _recipe(*parts: str) -> str:
     """The lists change with the package that holds them and with this code, and the hashes with Polars."""
-    sources = (Path(find_spec("wordfreq").origin), Path(__file__))  # type: ignore[union-attr,arg-type]
-    return " ".join([*parts, pl.__version__, *(str(path.stat().st_mtime_ns) for path in sources)])
+    installed = Path(find_spec("wordfreq").origin).stat().st_mtime_ns  # type: ignore[union-attr,arg-type]
+    return " ".join([*parts, pl.__version__, str(installed), str(zlib.crc32(Path(__file__).read_bytes()))])
 
 
 def _bands(language: str, long: bool) -> list[list[str]]:

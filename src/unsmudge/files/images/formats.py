@@ -17,8 +17,6 @@ from scipy.ndimage import maximum_filter1d
 from unsmudge.files.images import jpeg, orientation, tiff
 from unsmudge.files.images.pixels import MOST_PIXELS, PixelFormat, Unusable, converted, nearest_entries
 
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".npy"})
-
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP")
 _REACH = 34
 """How far a change can spread: across a JPEG's largest block, and a little into the next."""

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from os import PathLike
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import formats as image_formats
 from unsmudge.files.images import orientation
 from unsmudge.files.images.pixels import ANY_SIZE, PixelFormat, Unusable, converted
+from unsmudge.files.images.recognising import is_image
 from unsmudge.files.input import Input, file_bytes, fingerprint_of
 
 OUTPUT_NAMES = ("cleaned", "masks", "cleaned.npy", "masks.npy")
@@ -92,18 +93,6 @@ class ImageSet(Input):
 
     def usable(self, rows: np.ndarray) -> np.ndarray:
         return np.array([row not in self.skipped for row in rows.tolist()], bool)
-
-
-def holds_images(data: Any) -> bool:
-    """Whether `data` is meant as images rather than as a table."""
-    if isinstance(data, str | PathLike):
-        path = Path(data)
-        if path.is_dir():
-            return next(path.rglob("*.parquet"), None) is None or any(_is_image(each.name) for each in path.iterdir())
-        return path.suffix.lower() in image_formats.SUFFIXES
-    if isinstance(data, list | tuple):
-        return len(data) > 0 and (isinstance(data[0], Image.Image) or getattr(data[0], "ndim", 0) >= 2)
-    return getattr(data, "ndim", 0) >= 3
 
 
 def open_images(data: Any, one_size: bool = False) -> ImageSet:
@@ -299,7 +288,7 @@ class ImageFolder(_Separate):
         entries = {path.relative_to(root).as_posix(): path.is_dir() for path in root.rglob("*")}
         self._folders = [name for name, is_folder in entries.items() if is_folder]
         files = sorted(entries.keys() - self._folders)
-        self.names, self.others = [name for name in files if _is_image(name)], [n for n in files if not _is_image(n)]
+        self.names, self.others = [name for name in files if is_image(name)], [n for n in files if not is_image(n)]
         self.count, self._headers, unusable = len(self.names), {}, {}
         if not self.names:
             raise UnsmudgeError(f"{root} holds no PNG, JPEG, TIFF, BMP, WebP or .npy images.")
@@ -396,11 +385,6 @@ class ImageFolder(_Separate):
 
     def _pixels(self, row: int) -> np.ndarray:
         return orientation.as_shown(image_formats.read_pixels(self.path_of(row), self._headers[row]), self._turn(row))
-
-
-def _is_image(name: str) -> bool:
-    path = PurePosixPath(name)
-    return path.suffix.lower() in image_formats.SUFFIXES and not any(part.startswith(".") for part in path.parts)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

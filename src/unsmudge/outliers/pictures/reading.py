@@ -13,7 +13,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.sets import holds_images, open_images
+from unsmudge.files.images.recognising import holds_images
+from unsmudge.files.images.sets import open_images
 
 DETAIL = 1000
 """A large JPEG is decoded at a half, a quarter or an eighth of its size, as long as that leaves a side this long."""

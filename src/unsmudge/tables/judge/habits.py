@@ -37,8 +37,8 @@ class Habits:
         for at in np.flatnonzero(odd.sum(0) >= least).tolist():
             cells = pl.DataFrame({"text": text[at].fill_null(""), "odd": odd[:, at]})
             by_value = cells.group_by("text").agg(pl.sum("odd")).filter(pl.col("odd") >= least)
-            by_word = cells.with_columns(_words(cells["text"])).explode("text").drop_nulls().group_by("text")
-            by_word = by_word.agg(pl.sum("odd"), share=pl.mean("odd"))
+            by_word = cells.with_columns(_words(cells["text"])).explode("text").drop_nulls()
+            by_word = by_word.group_by("text").agg(pl.sum("odd"), share=pl.mean("odd"))
             by_word = by_word.filter(pl.col("odd") >= least, pl.col("share") > MOSTLY).drop("share")
             values[at], words[at] = (dict(part.sort("text").iter_rows()) for part in (by_value, by_word))
         crowded = odd.sum(1) > 1
