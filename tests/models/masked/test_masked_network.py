@@ -4,8 +4,9 @@ import optax
 import pytest
 from scipy import special, stats
 
+from unsmudge.models.core.adamw import MEMORY, AdamW
 from unsmudge.models.masked import distributions, network
-from unsmudge.models.masked.descent import MEMORY, AdamW, Batch, Smoother, gradient
+from unsmudge.models.masked.descent import Batch, Smoother, gradient
 
 
 def random_network(sizes, rng, rows=5, width=16):

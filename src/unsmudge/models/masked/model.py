@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from unsmudge.errors import DIVERGED, UnsmudgeError
+from unsmudge.models.core.adamw import AdamW
 from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.layers import Weights
 from unsmudge.models.core.tabular import Layout
 from unsmudge.models.masked import network
 from unsmudge.models.masked.cells import NumberScale, encode
-from unsmudge.models.masked.descent import AdamW, Batch, Smoother, gradient
+from unsmudge.models.masked.descent import Batch, Smoother, gradient
 from unsmudge.models.masked.error_rates import ErrorRates
 from unsmudge.models.masked.judge import FITTED, FittedMaskedVAE, evidence_ratio
 from unsmudge.models.masked.neighbours import Neighbours

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from unsmudge.errors import DIVERGED, UnsmudgeError
+from unsmudge.models.core.adamw import AdamW
 from unsmudge.models.core.batches import shuffled_batches
 from unsmudge.models.core.layers import Weights, dense, mlp, new_mlp
-from unsmudge.models.masked.descent import AdamW
 from unsmudge.progress import track
 
 LEAST_VARIANCE = 0.02
