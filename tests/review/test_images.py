@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 import unsmudge
 from unsmudge import UnsmudgeError
@@ -25,7 +25,7 @@ def scans(tmp_path_factory):
         Image.fromarray(image).save(place / "scans" / f"<i>{row:03}.png")
     turned = Image.Exif()
     turned[ExifTags.Base.Orientation] = 6
-    Image.fromarray(damage.dirty[199]).save(place / "scans" / "<i>199.png", exif=turned)
+    Image.fromarray(np.rot90(damage.dirty[199])).save(place / "scans" / "<i>199.png", exif=turned)
     unsmudge.clean(place / "scans", repair="none", settings=QUICK, output=place / "run")
     return place, damage
 
@@ -36,7 +36,7 @@ def run(scans, tmp_path):
 
 
 def repaired(run, damage):
-    cleaned = np.stack([Image.open(path) for path in sorted((run / "cleaned").iterdir())])
+    cleaned = np.stack([ImageOps.exif_transpose(Image.open(path)) for path in sorted((run / "cleaned").iterdir())])
     rows = np.flatnonzero((cleaned != damage.dirty).any((1, 2, 3))).tolist()
     assert len(list(run.glob("masks/*"))) == len(rows)
     return rows
@@ -85,7 +85,7 @@ def test_the_gallery_finds_zooms_turns_and_labels_any_image(page, run, scans, se
     assert page.inner_text("#matches") == "1–24 of 200 images"
     page.keys("/", *"199", "Enter")
     page.press(".tiles button")
-    assert (pixels(".tiles img") == np.rot90(damage.dirty[199], -1)).all()
+    assert (pixels(".tiles img") == damage.dirty[199]).all()
     page.keys("d")
     page.press("text=Show all")
     page.select_option("#state", "labelled dirty")

@@ -56,10 +56,11 @@ def propose_groups(
         for window in _windows(images, rows, side):
             crops, started = images[(rows, *window)].astype(np.float32, copy=False), {}
             for view, (features, ridge, emphases) in enumerate(_views(crops, side < NARROW)):
-                whitened = _whiten(features, ridge)
+                whitened = _whiten(features(), ridge)
                 for emphasis in emphases:
                     drawn = rng.permutation(np.arange(len(suspects), len(rows)))[: 4 * side]
                     started[view, emphasis] = threads.submit(search, whitened, drawn, emphasis, window)
+                del whitened
             for key, future in started.items():
                 found[key] += future.result()
     # The searches take turns, because separations in different views don't compare.
@@ -95,19 +96,27 @@ def _windows(images: np.ndarray, rows: np.ndarray, side: int) -> Iterator[tuple[
 Emphasis = Callable[[np.ndarray], np.ndarray]
 
 
-def _views(crops: np.ndarray, rare_only: bool) -> Iterator[tuple[np.ndarray, float, tuple[Emphasis, ...]]]:
+def _views(
+    crops: np.ndarray, rare_only: bool
+) -> Iterator[tuple[Callable[[], np.ndarray], float, tuple[Emphasis, ...]]]:
     """Features, the ridge to whiten them with, and how a projection weighs an image. No one view suits all data.
 
     They are large, so each is made only when its turn comes, and may be overwritten.
     """
     pixels = crops.reshape(len(crops), -1)
     if not rare_only:
-        yield pixels.copy(), 3, (_common,)
+        yield pixels.copy, 3, (_common,)
     # Stretching the ends of the scale shows black marks on near-black, and white on near-white.
-    yield logit(pixels.clip(0, 1) * 0.992 + 0.004), 0.1, (_rare, _far_out)
-    edges = np.hstack([np.diff(crops, axis=axis).reshape(len(crops), -1) for axis in (1, 2)])
-    edges /= EDGE_SCALE
-    yield np.tanh(edges, out=edges), 2, (_rare,) if rare_only else (_common, _rare)
+    yield lambda: logit(pixels.clip(0, 1) * 0.992 + 0.004), 0.1, (_rare, _far_out)
+    yield lambda: _edges(crops), 2, (_rare,) if rare_only else (_common, _rare)
+
+
+def _edges(crops: np.ndarray) -> np.ndarray:
+    edges = np.empty((len(crops), crops[0, 1:].size + crops[0, :, 1:].size), np.float32)
+    for block in blocks(np.arange(len(crops)), crops[0].size):
+        steps = np.hstack([np.diff(crops[block], axis=axis).reshape(len(block), -1) for axis in (1, 2)])
+        edges[block] = np.tanh(steps / EDGE_SCALE)
+    return edges
 
 
 def _common(projection: np.ndarray) -> np.ndarray:

@@ -57,7 +57,8 @@ class Trial:
     def __init__(self, images: np.ndarray, tolerance: float) -> None:
         self.images, self.tolerance = images, tolerance
         self.rows = np.arange(len(images))
-        self._small = self._thumbnails(self.rows)
+        is_small = max(images.shape[1:3]) <= THUMBNAIL and images.dtype == np.float32
+        self._small = images.reshape(len(images), -1) if is_small else self._thumbnails(self.rows)
 
     def first_guess(self, group: np.ndarray, others: np.ndarray, window: tuple[slice, slice]) -> Candidate | None:
         """The mark that `group` has, most typical image first, and `others` lack. It must show in `window`."""

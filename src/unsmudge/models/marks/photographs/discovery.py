@@ -16,7 +16,7 @@ from unsmudge.progress import report, track
 
 MOST_MARKS = 16
 PATIENCE = 4
-STRONG = 0.8
+STRONG = 1.3
 """Weaker groups are seldom more than chance, and are tried only if nothing else is found."""
 MOST_CELLS = 2_500_000
 """In a mark's window. A larger mark is measured at less than full size."""
@@ -85,7 +85,7 @@ class Discovery:
         report("Looking for marks")
         failures = 0
         for group in self.survey.groups(among):
-            patience = PATIENCE if group.strength >= STRONG else PATIENCE // 2 * (not self.marks)
+            patience = PATIENCE if group.strength >= STRONG else 0 if self.marks else PATIENCE - 1
             if failures >= patience or len(self.marks) >= MOST_MARKS:
                 return
             spot = group.view.frame.part(Box.of(group.spot))
