@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from unsmudge.tables.claims import FILLED, MOVED, NEW_VALUE, RULE, Claims, Estimator
+from unsmudge.tables.claims import FILLED, MOVED, NEW_VALUE, RULE, Claims, Estimator, places
 from unsmudge.tables.drift import Drift
 from unsmudge.tables.evidence.base import Evidence
 from unsmudge.tables.evidence.dependencies import Dependencies
@@ -35,7 +35,7 @@ class Blinkers:
         if claims.cells.is_empty() and not moved.any():
             return claims
         cells, cause = claims.cells, claims.cells["cause"]
-        at = cells["row"].to_numpy(), cells["position"].to_numpy()
+        at = places(cells)
         struck = (cause == NEW_VALUE) & cells["position"].is_in(self.drift.open)
         # What has moved on is no slip, though it may still be untidy.
         struck |= pl.Series(moved[at]) & (cause.is_in([*BY_HABIT, "typo"]) | (not sees_all))

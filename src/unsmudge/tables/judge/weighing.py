@@ -12,7 +12,7 @@ from scipy.special import expit
 from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models.core.tabular import WORTH_A_LOOK
 from unsmudge.tables.change import change_between
-from unsmudge.tables.claims import CELL, DISPUTED, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked
+from unsmudge.tables.claims import CELL, DISPUTED, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked, places
 from unsmudge.tables.judge.accounts import JUDGED, best_accounts, combine, in_context, no_accounts
 from unsmudge.tables.judge.habits import Habits
 from unsmudge.tables.judge.learned import LearnedJudge
@@ -82,7 +82,7 @@ class Weighing:
         """Without a `judge`, the evidence's own odds stand."""
         probability, right = self._judged(judge) if judge else (self.prior, np.zeros(self.rows.shape))
         cells = self.explained(probability)
-        at = cells["row"].to_numpy(), cells["position"].to_numpy()
+        at = places(cells)
         cells = cells.with_columns(probability=probability[at], confidence=np.maximum(cells["confidence"], right[at]))
         # What the network didn't see adds to its score for the row, as independent evidence would.
         extra = (np.log1p(-self._doubt.clip(max=1 - 1e-9)) - np.log1p(-probability.clip(max=1 - 1e-9))).clip(0).sum(1)
@@ -181,7 +181,7 @@ class Weighing:
     def _contradicted_typos(self) -> pl.Series:
         """If the value that a rare one resembles would not fit the row, the resemblance is chance."""
         claims, contradicted = self.claims, np.zeros(len(self.claims.cells), bool)
-        rows, positions = claims.cells["row"].to_numpy(), claims.cells["position"].to_numpy()
+        rows, positions = places(claims.cells)
         for position, count in claims.conflicts.items():
             contradicted |= (positions == position) & (count[rows] > 0) & (claims.by_chance[position][rows] > VOUCHED)
         return pl.Series(contradicted) & (claims.cells["cause"] == "typo")

@@ -103,15 +103,11 @@ class Equation:
         relation = self.describe([column.name for column in cells.columns])
         usually = f"{relation} in {1 - self.exceptions:.1%} of rows".replace("100.0% of", "nearly all")
 
-        found, stated = [], []
+        found, stated, nothing = [], [], 0 if self.stated else self.tolerance + 2 * step * (step < 1)
         for slot, position in enumerate(self.members):
             missing, suggestion = cells.missing(position)[rows], _quantity(cells, position).write(implied[:, slot])
             # A blank among terms often means nothing was added, and a bound such as "<5" is no gap to fill.
-            fillable = np.where(
-                missing,
-                np.abs(implied[:, slot]) > self.tolerance + 2 * step * (step < 1),
-                cells.doubtful(position)[rows],
-            )
+            fillable = np.where(missing, np.abs(implied[:, slot]) > nothing, cells.doubtful(position)[rows])
             usable = ~np.isnan(implied[:, slot]) & (
                 ~unknown[:, slot] | (fillable & self._plausible(cells, slot, implied[:, slot]))
             )

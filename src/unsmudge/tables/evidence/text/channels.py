@@ -35,7 +35,7 @@ class Channels:
     vocabulary: Vocabulary
     rates: TypoRates = field(default_factory=TypoRates)
     _known: dict[str, list[Proposal]] = field(default_factory=dict, init=False)
-    """The proposals about values that were met before. Most recur in every chunk."""
+    """The proposals about those values of the vocabulary that were met before. Most recur in every chunk."""
 
     @cached_property
     def channels(self) -> list[Channel]:
@@ -63,8 +63,7 @@ class Channels:
         if new := {value: list[Proposal]() for value, proposals in found.items() if proposals is None}:
             for proposal in self._propose(pl.Series(list(new)), self.channels)[0]:
                 new[proposal.value].append(proposal)
-            if len(self._known) < MOST_TEXTS:
-                self._known.update(new)
+            self._known.update((value, new[value]) for value in new if value in self.vocabulary.counts)
         return proposed([one for proposals in (found | new).values() for one in proposals or ()], text, position)
 
     def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
