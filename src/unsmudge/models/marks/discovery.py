@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from unsmudge.models.core.threads import products_on_one_thread
 from unsmudge.models.marks.estimate import LEAST_PIXELS
 from unsmudge.models.marks.search import Group, propose_groups
 from unsmudge.models.marks.solids import propose_solids
@@ -56,7 +56,7 @@ class Discovery:
                     break
         if len(self._suspects()) >= 3:
             self._pursue(LAST_SIDE, rng)
-        with _one_thread():
+        with products_on_one_thread():
             self._follow_labels()
             # Each mark was first measured against images that carried marks not yet known.
             for loose in (True, False):
@@ -73,7 +73,7 @@ class Discovery:
         least = max(LEAST_CARRIERS, len(images) // 500)
         if len(rows) >= 2 * least and images[0, ..., 0].size > LEAST_PIXELS:
             groups = propose(images, rows, least)
-            with _one_thread():
+            with products_on_one_thread():
                 self._try_all(groups)
                 self._retry_together()
         return len(self.marks) > known
@@ -199,11 +199,6 @@ def _readings(group: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:
     # A mark on most of the images makes the clean ones the group that stands out.
     if 10 * len(group) > len(others):
         yield np.setdiff1d(others, group)
-
-
-def _one_thread() -> threadpool_limits:
-    """A trial's matrices are small, and NumPy's and SciPy's threads only get in each other's way."""
-    return threadpool_limits(1, user_api="blas")
 
 
 def _is_convincing(candidate: Candidate, independence: float) -> bool:

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.models.core.threads import products_on_one_thread
 from unsmudge.models.outliers.row_model import RowModel
 from unsmudge.outliers.pictures import faults, topic
 from unsmudge.outliers.pictures.description import PIXELS, VIEWS
@@ -24,8 +24,6 @@ PROBLEMS = ("unreadable", *SPOILED, "off topic", "duplicate", "near duplicate", 
 SEPARATOR = ", "
 
 _MOST_FITTED = 10_000
-_IN_ONE_THREAD = threadpool_limits.wrap(1, "blas")
-"""The products are small, and idle threads would spin on the cores that decode the pictures."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Inspector:
     """The fitted pictures, which are usually the next to be inspected."""
 
     @classmethod
-    @_IN_ONE_THREAD
+    @products_on_one_thread()
     def fit(
         cls, pictures: Pictures, model: RowModel | None, contamination: float | None, rng: np.random.Generator
     ) -> Self:
@@ -68,7 +66,7 @@ class Inspector:
             return inspector
         return replace(inspector, threshold=threshold_of(inspector._strangeness(records)[0], contamination))
 
-    @_IN_ONE_THREAD
+    @products_on_one_thread()
     def inspect(self, pictures: Pictures) -> pl.DataFrame:
         """A row for each picture. Copies are looked for among these pictures only."""
         seen = self._survey(pictures)
