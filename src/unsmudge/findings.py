@@ -1,8 +1,8 @@
 """The record of what is wrong in a table or a set of images, and how it stands under people's decisions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, Self, get_args
 
 import polars as pl
@@ -51,8 +51,7 @@ class Findings:
     ledger: pl.LazyFrame
     fields: Sequence[str]
     """The columns that users see."""
-    own_summary: dict[str, Any]
-    """JSON values, with at least `data`, `rows`, `findings`, `applied`, `share_of_rows` and `notes`."""
+    summarise: Callable[[], dict[str, Any]]
     protected: Sequence[str] = ()
     labels: Mapping[int, bool] = field(default_factory=dict)
     set_aside: int = 0
@@ -60,10 +59,22 @@ class Findings:
 
     @classmethod
     def of(
-        cls, found: pl.LazyFrame, fields: Sequence[str], summary: dict[str, Any], protected: Sequence[str] = ()
+        cls,
+        found: pl.LazyFrame,
+        fields: Sequence[str],
+        summary: dict[str, Any] | Callable[[], dict[str, Any]],
+        protected: Sequence[str] = (),
     ) -> Self:
-        """From what a job `found`, which has at least `row`, `applied`, `reason`, `cause` and `why`."""
-        return cls(_as_ledger(found), fields, summary, protected)
+        """From what a job `found`, which has at least `row`, `applied`, `reason`, `cause` and `why`.
+
+        For a few rows the summary costs as much as the findings, so it can wait until it is read.
+        """
+        return cls(_as_ledger(found), fields, cache(summary) if callable(summary) else lambda: summary, protected)
+
+    @property
+    def own_summary(self) -> dict[str, Any]:
+        """JSON values, with at least `data`, `rows`, `findings`, `applied`, `share_of_rows` and `notes`."""
+        return self.summarise()
 
     @property
     def listing(self) -> pl.LazyFrame:

@@ -25,7 +25,7 @@ _KEYS = pl.Schema({"input": pl.String(), "row": pl.Int64(), "key": pl.String()})
 _DECIDED = pl.Schema({**CELLS, "action": pl.String(), "input": pl.String()})
 
 
-def rejected_repairs(folder: Path, unless_of: str | None = None) -> Recipe:
+def rejected_repairs(folder: Path, unless_of: Source | None = None) -> Recipe:
     """Keeps each value whose tidying or respelling was rejected in every cell, `unless_of` that very input."""
     if not holds_run(folder) or (decided := _decided_in(folder)).is_empty():
         return Recipe()
@@ -37,7 +37,7 @@ def rejected_repairs(folder: Path, unless_of: str | None = None) -> Recipe:
         repairs = ledger.filter("own_applied", by_value, pl.col("cause") != "rule").select(*KEY, "value").collect()
     except (OSError, ValueError, LookupError, pl.exceptions.PolarsError):
         raise UnsmudgeError(f"The record of the run in {folder} is damaged. Remove {RECORD_FILE} there.") from None
-    if fingerprint == unless_of:
+    if unless_of and fingerprint == unless_of.fingerprint:
         return Recipe()
     repairs = repairs.drop_nulls().join(decided.filter(input=fingerprint), KEY, "left", maintain_order="left")
     values = repairs.group_by("column", "value", maintain_order=True).agg(pl.col("action").eq_missing("reject").all())

@@ -352,7 +352,7 @@ def _with_rejected_repairs(told: Instructions, source: Source) -> Instructions:
     """A repair that was rejected in one file is not made again in the next."""
     options, before = TableOptions.of(told.recipe), told.recipe
     for folder in told.folders:
-        keep = rejected_repairs(folder, source.fingerprint if folder == told.folder else None).keep
+        keep = rejected_repairs(folder, source if folder == told.folder else None).keep
         told = told.learning(
             Recipe.of(keep={name: keep[name] for name in keep if options.look_for(name, source.names)})
         )

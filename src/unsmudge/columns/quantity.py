@@ -81,7 +81,9 @@ class Quantity(Column):
         return None if self.kind == "constant" or len(self.levels) == 1 else len(self.levels)
 
     def encode(self, text: pl.Series) -> np.ndarray:
-        values = self.read(text)
+        return self.encode_values(self.read(text))
+
+    def encode_values(self, values: np.ndarray) -> np.ndarray:
         if self.levels:
             return np.where(np.isnan(values) | self.detached(values), np.nan, self._nearest_level(values))
         return values.clip(-FARTHEST * min(self.unit, 1e295), FARTHEST * min(self.unit, 1e295)) / self.unit

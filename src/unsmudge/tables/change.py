@@ -17,6 +17,7 @@ from unsmudge.columns.moment_format import MomentFormat
 from unsmudge.columns.number_format import NumberFormat, take_apart
 from unsmudge.columns.quantity import Quantity
 from unsmudge.columns.units import is_symbol, same_unit, units_named_in
+from unsmudge.tables.memo import EachResult
 from unsmudge.tables.slips import LOOKALIKES, compare, edits_between
 from unsmudge.tables.spelling import case_of, flaws_of, ungarbled
 from unsmudge.tables.vocabulary import Vocabulary
@@ -24,6 +25,7 @@ from unsmudge.tables.words import frequencies, words_in
 
 Kind = Literal["tidy", "move", "respell", "replace", "number", "fill", "blank"]
 Spelling = Literal["plain", "word", "name", "code"]
+Pair = tuple[str | None, str | None]
 LEAST_WORD = 4
 """Nearly any shorter run of letters is an abbreviation somewhere."""
 BARELY_A_WORD = 2.0
@@ -46,6 +48,11 @@ class Change(NamedTuple):
     @property
     def is_self_evident(self) -> bool:
         return (self.kind == "tidy" and not self.objection) or self.spelling == "plain"
+
+
+def changes_between(pairs: list[Pair], vocabulary: Vocabulary) -> list[Change]:
+    """For distinct pairs of an old text and a new. The judge and the policy both ask, and in every chunk."""
+    return vocabulary.changes(pairs, lambda new: [change_between(*pair, vocabulary) for pair in new])
 
 
 def change_between(old: str | None, new: str | None, vocabulary: Vocabulary) -> Change:

@@ -125,7 +125,7 @@ class TableCleaner:
         for chunk in source.chunks():
             text = values.mapped(placement.text(chunk))
             rows = Hearing(Rows(self.vocabularies, text, text), self.evidence).after(settling).rows
-            codes.append(self.model.embed(encoding.encode(self.columns, rows.settled)))
+            codes.append(self.model.embed(rows.encoded()))
         return np.concatenate(codes)
 
     def state(self) -> dict[str, Any]:

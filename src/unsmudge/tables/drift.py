@@ -65,7 +65,8 @@ class Drift:
         drift = cls(open=[*outlook.open], serials=outlook.serials)
         for at, (vocabulary, cells) in enumerate(zip(vocabularies, text, strict=True)):
             if isinstance(column := vocabulary.column, Quantity):
-                drift.shifts.extend(_shift(at, column, column.read(cells), at in outlook.rising))
+                drift.shifts.extend(_shift(at, column, cells, at in outlook.rising))
+            if isinstance(column, Quantity) or len(cells) < FEW / 2:
                 continue
             new = new_values(vocabulary, cells)
             if len(common := new.filter(pl.col("count") >= max(COMMON * len(cells), FEW / 2))):
@@ -129,10 +130,10 @@ def _present(values: np.ndarray) -> np.ndarray:
     return values[np.isfinite(values)].clip(-1e300, 1e300)
 
 
-def _shift(at: int, column: Quantity, values: np.ndarray, rises: bool) -> Iterator[Shift]:
-    if not len(values := _present(values)):
-        return
+def _shift(at: int, column: Quantity, cells: pl.Series, rises: bool) -> Iterator[Shift]:
     is_date = "date" in (scale_of(column) or "")
+    if (len(cells) < FEW and not (is_date or rises)) or not len(values := _present(column.read(cells))):
+        return
     width = column.high - column.low + column.step
     above, below = values > column.high, values < column.low
     near = (values <= column.high + width) & (values >= column.low - width)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import polars as pl
@@ -53,6 +53,12 @@ def judge_all(
     if scheduler is None:
         # With several chunks under way, the network runs on some while Python works on another.
         count = min(max(pl.thread_pool_size(), 2), MOST_THREADS)
+        work = iter(work)
+        if len(first := list(islice(work, 2))) < 2:
+            yield from ((tag, text, checker.judge(text, every_cell)) for tag, text in first)
+            return
+        work = chain(iter(first), work)
+        del first
         with ThreadPoolExecutor(count) as threads:
             yield from _in_order(lambda text: threads.submit(checker.judge, text, every_cell), work, count)
         return

@@ -1,12 +1,31 @@
-"""A small table is heard three times: to learn from, as a trial, and to judge. This spares it the same work again."""
+"""Spares work that would be done again: most texts recur in every chunk, and a small table is heard three times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
 import polars as pl
 
 MOST_TEXTS = 5_000
+LONGEST_TEXT = 200
+Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
+
+
+class EachResult(Generic[Key, Result]):
+    """Remembers the results of one function, for a bounded number of small keys."""
+
+    def __init__(self) -> None:
+        self._known: dict[Key, Result] = {}
+
+    def __call__(self, keys: list[Key], function: Callable[[list[Key]], Iterable[Result]]) -> list[Result]:
+        """`function` gets those of the distinct `keys` that are new, and gives a result for each."""
+        known = self._known
+        if not (new := [key for key in keys if key not in known]):
+            return [known[key] for key in keys]
+        found = dict(zip(new, function(new), strict=True))
+        if len(known) + len(found) <= MOST_TEXTS:
+            known.update((key, result) for key, result in found.items() if len(str(key)) <= LONGEST_TEXT)
+        return [found[key] if key in found else known[key] for key in keys]
 
 
 class LastResult(Generic[Result]):

@@ -9,7 +9,7 @@ import polars as pl
 
 from unsmudge.columns.quantity import Quantity
 from unsmudge.findings import Repair
-from unsmudge.tables.change import Change, change_between
+from unsmudge.tables.change import Change, Pair, changes_between
 from unsmudge.tables.vocabulary import Vocabulary
 
 SURE = 0.95
@@ -17,7 +17,6 @@ SURE = 0.95
 CARELESS = 10
 """From this many different misspelt words up, a table was typed so carelessly that an odd code is one more slip."""
 
-_CHANGE = pl.Schema({"change": pl.String(), "objection": pl.String(), "spelling": pl.String()})
 _SAYS_SOMETHING_ELSE = {
     "replace": "it would change what the cell says, which takes a rule or a decision",
     "number": "it would change the value or its unit, which takes a rule or a decision",
@@ -28,19 +27,29 @@ _SAYS_SOMETHING_ELSE = {
 
 def with_changes(found: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
     """One column's findings, each with the `change` from its `value` to its `text`."""
-    pairs, column = found.select("value", "text").unique(), vocabulary.column
-    plain = np.zeros(len(pairs), bool)
-    if isinstance(column, Quantity):
-        # There can be millions of these, so they are told apart at once.
-        plain = np.abs(column.format.read(pairs["value"]) - column.format.read(pairs["text"])) > 0
-    changes = [
-        Change("number") if is_plain else change_between(old, new, vocabulary)
-        for (old, new), is_plain in zip(pairs.iter_rows(), plain, strict=True)
-    ]
-    described = pairs.hstack(pl.DataFrame(changes, _CHANGE, orient="row"))
-    found = found.join(described, ["value", "text"], "left", nulls_equal=True, maintain_order="left")
-    unseen = bool(vocabulary.counts) & (vocabulary.count_each(found["value"]) == 0) & ~found["missing"]
-    return found.with_columns(unseen=unseen, estimate=pl.col("guess") & isinstance(column, Quantity))
+    column, changes = vocabulary.column, [Change("number")]
+    places = np.zeros(len(found), int)
+    # There can be millions of changed numbers, so they are told apart at once.
+    rows = np.flatnonzero(~_differ_in_value(found, column)) if isinstance(column, Quantity) else np.arange(len(found))
+    if len(rows):
+        pairs: dict[Pair, int] = {}
+        texts = zip(*(found[name].gather(rows).to_list() for name in ("value", "text")), strict=True)
+        places[rows] = [pairs.setdefault(pair, len(pairs) + 1) for pair in texts]
+        changes += changes_between([*pairs], vocabulary)
+    fields = zip(("change", "objection", "spelling"), zip(*changes, strict=True), strict=True)
+    unseen = (vocabulary.count_each(found["value"]) == 0).to_numpy() & ~found["missing"].to_numpy()
+    return found.hstack(
+        [
+            *(pl.Series(name, each, pl.String).gather(places) for name, each in fields),
+            pl.Series("unseen", unseen & bool(vocabulary.counts)),
+            pl.Series("estimate", found["guess"].to_numpy() & isinstance(column, Quantity)),
+        ]
+    )
+
+
+def _differ_in_value(found: pl.DataFrame, column: Quantity) -> np.ndarray:
+    old, new = column.format.read(pl.concat([found["value"], found["text"]])).reshape(2, -1)
+    return np.abs(old - new) > 0
 
 
 def decide(found: pl.DataFrame, repair: Repair, misspellings: float) -> pl.DataFrame:

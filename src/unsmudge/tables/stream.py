@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ class TableScan:
         self.row_score, ranked = np.concatenate(scores), store.ranked()
         if self.labels.position is not None:
             self.row_score += surprise(self.labels.rows["probability"].to_numpy())
-        summary = survey.summary(ranked, repair, offers, self.excerpt.sample)
+        summary = partial(survey.summary, ranked, repair, offers, self.excerpt)
         self.found = Findings.of(_with_reasons(ranked), FIELDS, summary, sorted(self.protected))
 
     @property

@@ -5,7 +5,6 @@ from collections import Counter
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from unsmudge.columns.infer import tally
@@ -14,6 +13,7 @@ from unsmudge.files.tables.source import distinct_names
 from unsmudge.findings import Repair, counted, rows_with, totals
 from unsmudge.models import devices, registry
 from unsmudge.tables.drift import Drift, new_values
+from unsmudge.tables.excerpt import Excerpt
 from unsmudge.tables.fitting import LEAST_ROWS
 from unsmudge.tables.name_variants import MOST_GROUPS, variants_among
 from unsmudge.tables.plan import Plan
@@ -35,18 +35,10 @@ class Survey:
         self.names = {own: header[position] for own, position in self.own.items()}
         self.rows, self.totals = 0, False
         self.repeats = Repeats(plan.statements, self.cleaner.traits.distinct_rows)
-        self.blanks = np.zeros(len(self.cleaner.columns), int)
-        self.values: list[set[str]] = [set() for _ in self.cleaner.columns]
-        """A few distinct values of each column."""
 
     def add(self, text: list[pl.Series]) -> None:
         self.rows += len(text[0])
-        self.totals = self.cleaner.totals == [column[-1] for column in text]
-        for at, (column, cells) in enumerate(zip(self.cleaner.columns, text, strict=True)):
-            present = np.flatnonzero(~column.is_missing(cells).to_numpy())
-            self.blanks[at] += len(cells) - len(present)
-            if len(self.values[at]) < 2:
-                self.values[at].update(cells.gather(present).unique()[:2])
+        self.totals = bool(self.cleaner.totals) and self.cleaner.totals == [column[-1] for column in text]
 
     @property
     def markers(self) -> dict[int, str | None]:
@@ -57,9 +49,7 @@ class Survey:
             if column.usual_markers and self.source.storage[position] == "text"
         }
 
-    def summary(
-        self, findings: pl.LazyFrame, repair: Repair, offers: Counter[str], excerpt: pl.DataFrame
-    ) -> dict[str, Any]:
+    def summary(self, findings: pl.LazyFrame, repair: Repair, offers: Counter[str], excerpt: Excerpt) -> dict[str, Any]:
         cleaner, markers = self.cleaner, self.markers
         drift, shifts = None if self.plan.sample is None else self._drift(self.plan.sample, findings), self._shifts()
         counts = {each.pop("column"): each for each in counted(findings, "column")}
@@ -107,7 +97,7 @@ class Survey:
             offered.append({"rule": rule, "repairs": 0} | ({} if self.plan.sample else {"exceptions": exceptions}))
         return [offer for offer in offered if self.plan.is_new(str(offer["rule"]))]
 
-    def _offered_maps(self, findings: pl.LazyFrame, excerpt: pl.DataFrame) -> list[dict[str, Any]]:
+    def _offered_maps(self, findings: pl.LazyFrame, excerpt: Excerpt) -> list[dict[str, Any]]:
         """The variants that this run has neither repaired nor been told to keep. A few rows get no offers."""
         if self.rows < LEAST_ROWS:
             return []
@@ -124,7 +114,7 @@ class Survey:
                 known = counted.filter(~pl.col("text").is_in([*values.maps.get(own, ())])).select("text")
                 counted = known.join(now, "text", "full", coalesce=True, maintain_order="left_right").fill_null(0)
             elif counted.is_empty():  # free text, of which a model keeps no list
-                counted = tally(excerpt[:, self.own[own]].drop_nulls())
+                counted = tally(excerpt.sample[:, self.own[own]].drop_nulls())
             counted = counted.join(
                 repaired.filter(column=name), left_on="text", right_on="value", how="anti", maintain_order="left"
             )
@@ -141,10 +131,11 @@ class Survey:
         explained = findings.filter(pl.col("suggestion").is_not_null()).select("column", "value").unique().collect()
         for own, name in self.names.items():
             usual, variety = self.cleaner.blank_shares[own], self.cleaner.variety[own]
-            present, vocabulary = self.rows - self.blanks[own], self.cleaner.vocabularies[own]
-            if self.rows and self.blanks[own] >= 0.98 * self.rows and usual < 0.9 and usual**self.rows < 1e-3:
+            vocabulary, rows = self.cleaner.vocabularies[own], len(sample[own])
+            present = sample[own].filter(~vocabulary.column.is_missing(sample[own]))
+            if rows and len(present) <= 0.02 * rows and usual < 0.9 and usual**rows < 1e-3:
                 blank.append(name)
-            if len(self.values[own]) == 1 and present >= 10 and (1 - variety) ** (present - 1) < 1e-4:
+            if len(present) >= 10 and (1 - variety) ** (len(present) - 1) < 1e-4 and (present == present[0]).all():
                 constant.append(name)
             if vocabulary.closed and len(values := new_values(vocabulary, mapped[own])["text"]):
                 new[name] = values.filter(~values.is_in(explained.filter(column=name)["value"].implode()))

@@ -11,6 +11,7 @@ import polars as pl
 from unsmudge.columns.base import Column, Hints
 from unsmudge.columns.quantity import Quantity
 from unsmudge.schema import PAIRS, Schema
+from unsmudge.tables.memo import EachResult
 from unsmudge.tables.spelling import FLAWS, PADDING, case_of
 
 MOST_VALUES = 250_000
@@ -77,6 +78,11 @@ class Vocabulary:
         if cases["sentence"] > sum(" " in value and case_of(value) == "title" for value in usual):
             cases["sentence"] += cases.pop("title", 0)
         return next((case for case, count in cases.items() if count >= 0.75 * cases.total()), None)
+
+    @cached_property
+    def changes(self) -> EachResult:
+        """The changes between its texts that have been worked out."""
+        return EachResult()
 
     def unpadded(self, text: pl.Series) -> pl.Series:
         """Without the spaces round it that aren't the column's habit."""

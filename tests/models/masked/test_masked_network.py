@@ -7,6 +7,7 @@ from scipy import special, stats
 from unsmudge.models.core.adamw import MEMORY, AdamW
 from unsmudge.models.masked import distributions, network
 from unsmudge.models.masked.descent import Batch, Smoother, gradient
+from unsmudge.models.masked.predictor import Predictor
 
 
 def random_network(sizes, rng, rows=5, width=16):
@@ -80,7 +81,7 @@ def test_adamw_takes_the_steps_that_optax_takes():
 @pytest.mark.parametrize("groups", [[0, 1, 2, 3], [1, 0, 0, 1]])
 def test_predicting_all_cells_at_once_equals_hiding_each_group_in_turn(groups):
     wiring, weights, features, _ = random_network([0, 0, 3, 4], np.random.default_rng(0))
-    found = network.Predictor(wiring, weights, np.array(groups))(features, np.ones((5, 4), bool))[0]
+    found = Predictor(wiring, weights, np.array(groups))(features, np.ones((5, 4), bool))[0]
     for column, group in enumerate(groups):
         inputs = wiring.inputs(features, np.tile(np.not_equal(groups, group), (5, 1)))
         mean = network.posterior(weights, network.encode(weights, inputs))[0]

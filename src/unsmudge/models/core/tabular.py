@@ -48,10 +48,6 @@ class Verdict:
         """A verdict whose replacements are yet to be filled in."""
         return cls(probability, row_score, *np.full((3, *probability.shape), np.nan))
 
-    @classmethod
-    def join(cls, parts: list["Verdict"]) -> "Verdict":
-        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
-
 
 class FittedTableModel(Protocol):
     """What a table model's `fit(cells, layout, rng, labels)` returns, and its `restore(layout, state)` too.

@@ -1,5 +1,6 @@
 """Judges each cell with itself hidden, so that it can't vouch for itself, and finds its replacement."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,16 +17,16 @@ from unsmudge.models.masked.cells import Encoded, NumberScale, encode
 from unsmudge.models.masked.distributions import COMPONENTS, LOG_SCALE_RANGE
 from unsmudge.models.masked.error_rates import ErrorRates
 from unsmudge.models.masked.neighbours import Neighbours
+from unsmudge.models.masked.predictor import Predictor
 from unsmudge.models.masked.warp import Warp
 from unsmudge.schema import Schema, each
 
 MOST_SUSPECTS = 5
 SUSPECT_ODDS = 0.25
-CLOSER_LOOK = WORTH_A_LOOK
+CLOSER_LOOK = 0.04
 """Rows that the first look gives a higher score than this are judged cell by cell."""
 CELLS_AT_ONCE = 100_000
-ROWS_A_CALL = 128
-"""So few stay in a core's cache."""
+LEAST_ROWS_AT_ONCE = 128
 DRAWS = logit((np.arange(16) + 0.5) / 16)
 
 
@@ -61,19 +62,27 @@ class FittedMaskedVAE:
     """Each column's group for the first look, if the model takes one."""
 
     def judge(self, cells: np.ndarray, wanted: np.ndarray | None = None) -> Verdict:
-        rows, back = max(CELLS_AT_ONCE // len(self.order), ROWS_A_CALL), np.argsort(self.order)
-        cells = cells.take(self.order, 1)
+        cells, back = cells.take(self.order, 1), np.argsort(self.order)
         wanted = np.full(cells.shape, False) if wanted is None else wanted.take(self.order, 1)
-        parts = [self._judge(cells[at : at + rows], wanted[at : at + rows]) for at in range(0, len(cells), rows)]
-        return Verdict(
-            *(array.take(back, 1) if array.ndim == 2 else array for array in vars(Verdict.join(parts)).values())
-        )
+        encoded, rows = encode(cells, self.sizes, self.scales), np.arange(len(cells))
+        verdict = Verdict.blank(np.zeros(cells.shape), np.zeros(len(cells)))
+        if (first_look := self._each_group_hidden) is not None:
+            for some in self._in_turn(rows):
+                ratios = self._weigh(encoded, some, encoded.present[some], first_look)[0]
+                verdict.probability[some] = self.rates.probability(ratios) * encoded.present[some]
+                verdict.row_score[some] = self.rates.row_score(ratios)
+            rows = np.flatnonzero(wanted.any(1) | (verdict.row_score > CLOSER_LOOK))
+        for some in self._in_turn(rows):
+            closer = self._judge_closely(Encoded(*(part[some] for part in encoded)), cells[some], wanted[some])
+            for whole, part in zip(vars(verdict).values(), vars(closer).values(), strict=True):
+                whole[some] = part
+        return Verdict(*(array.take(back, 1) if array.ndim == 2 else array for array in vars(verdict).values()))
 
     def embed(self, cells: np.ndarray) -> np.ndarray:
         """The latent mean, with the cells that look wrong hidden."""
         encoded = encode(cells[:, self.order], self.sizes, self.scales)
         visible = encoded.present & (self.judge(cells).probability[:, self.order] < 0.5)
-        inputs = (self._wiring.inputs(*chunks) for chunks in padded_chunks(ROWS_A_CALL, encoded.features, visible))
+        inputs = (self._wiring.inputs(*chunks) for chunks in padded_chunks(128, encoded.features, visible))
         means = [network.posterior(self.weights, network.encode(self.weights, some))[0].T for some in inputs]
         return np.concatenate(means)[: len(cells)]
 
@@ -95,37 +104,25 @@ class FittedMaskedVAE:
         return network.Wiring(self.sizes)
 
     @cached_property
-    def _each_hidden(self) -> network.Predictor:
-        return network.Predictor(self._wiring, self.weights, np.arange(len(self.sizes)))
+    def _each_hidden(self) -> Predictor:
+        return Predictor(self._wiring, self.weights, np.arange(len(self.sizes)))
 
     @cached_property
-    def _each_group_hidden(self) -> network.Predictor | None:
-        return None if self.groups is None else network.Predictor(self._wiring, self.weights, self.groups)
+    def _each_group_hidden(self) -> Predictor | None:
+        return None if self.groups is None else Predictor(self._wiring, self.weights, self.groups)
 
-    def _weigh(self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _in_turn(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Few enough at a time to bound the memory, and a number that the predictors need not pad."""
+        count = 2 ** int(np.log2(max(CELLS_AT_ONCE / len(self.order), LEAST_ROWS_AT_ONCE)))
+        return (rows[at : at + count] for at in range(0, len(rows), count))
+
+    def _weigh(
+        self, encoded: Encoded, rows: np.ndarray, visible: np.ndarray, predictor: Predictor | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The evidence against each cell of `rows`, and its distribution, given the other `visible` cells."""
-        parts = [self._each_hidden(*chunks) for chunks in padded_chunks(ROWS_A_CALL, encoded.features[rows], visible)]
-        log_clean, outputs = (np.concatenate(each)[: len(rows)] for each in zip(*parts, strict=True))
-        return evidence_ratio(
-            encoded.log_noise[rows], log_clean.astype(float, order="C"), encoded.present[rows], len(self.scales)
-        ), outputs
-
-    def _judge(self, cells: np.ndarray, wanted: np.ndarray) -> Verdict:
-        encoded = encode(cells, self.sizes, self.scales)
-        if (first_look := self._each_group_hidden) is None:
-            return self._judge_closely(encoded, cells, wanted)
-        parts = [first_look(*chunks)[0] for chunks in padded_chunks(ROWS_A_CALL, encoded.features, encoded.present)]
-        log_clean = np.concatenate(parts)[: len(cells)]
-        ratios = evidence_ratio(
-            encoded.log_noise, log_clean.astype(float, order="C"), encoded.present, len(self.scales)
-        )
-        verdict = Verdict.blank(self.rates.probability(ratios) * encoded.present, self.rates.row_score(ratios))
-        rows = np.flatnonzero(wanted.any(1) | (verdict.row_score > CLOSER_LOOK))
-        if len(rows):
-            closer = self._judge_closely(Encoded(*(part[rows] for part in encoded)), cells[rows], wanted[rows])
-            for whole, part in zip(vars(verdict).values(), vars(closer).values(), strict=True):
-                whole[rows] = part
-        return verdict
+        log_clean, outputs = (predictor or self._each_hidden)(encoded.features[rows], visible)
+        log_clean = log_clean.astype(float, order="C")
+        return evidence_ratio(encoded.log_noise[rows], log_clean, encoded.present[rows], len(self.scales)), outputs
 
     def _judge_closely(self, encoded: Encoded, cells: np.ndarray, wanted: np.ndarray) -> Verdict:
         rows, visible, rounds = np.arange(len(cells)), encoded.present.copy(), []

@@ -100,25 +100,21 @@ class Encoding(NamedTuple):
     second: np.ndarray
 
 
-def _dense(weights: Weights, name: str, inputs: np.ndarray, units: slice = slice(None)) -> np.ndarray:
-    outputs = weights[f"{name}.kernel"][:, units].T @ inputs
-    outputs += weights[f"{name}.bias"][units, None]
+def _dense(weights: Weights, name: str, inputs: np.ndarray) -> np.ndarray:
+    outputs = weights[f"{name}.kernel"].T @ inputs
+    outputs += weights[f"{name}.bias"][:, None]
     return outputs
 
 
-def _relu(units: np.ndarray) -> np.ndarray:
-    return np.maximum(units, np.float32(0), out=units)
-
-
-def _encode_summed(weights: Weights, summed: np.ndarray) -> Encoding:
-    first = _relu(summed)
-    residual, second = _relu(_dense(weights, "hidden", first)), first.copy()
-    second[: len(residual)] += residual
-    return Encoding(first, residual, second)
+def relu(units: np.ndarray) -> np.ndarray:
+    return units.clip(np.float32(0), np.float32(np.inf), out=units)  # twice as quick as `maximum` with a scalar
 
 
 def encode(weights: Weights, inputs: np.ndarray) -> Encoding:
-    return _encode_summed(weights, _dense(weights, "input", inputs))
+    first = relu(_dense(weights, "input", inputs))
+    residual, second = relu(_dense(weights, "hidden", first)), first.copy()
+    second[: len(residual)] += residual
+    return Encoding(first, residual, second)
 
 
 def posterior(weights: Weights, encoding: Encoding) -> np.ndarray:
@@ -127,34 +123,11 @@ def posterior(weights: Weights, encoding: Encoding) -> np.ndarray:
 
 
 def decode(weights: Weights, code: np.ndarray) -> np.ndarray:
-    return _relu(_dense(weights, "decoder", code))
+    return relu(_dense(weights, "decoder", code))
 
 
 def outputs_from(weights: Weights, decoded: np.ndarray) -> np.ndarray:
     return weights["output.kernel"] @ decoded + weights["output.bias"][:, None]
-
-
-class Predictor:
-    """Predicts each cell from the visible cells outside its group of columns."""
-
-    def __init__(self, wiring: Wiring, weights: Weights, groups: np.ndarray) -> None:
-        self._wiring, self._weights = wiring, weights
-        self._reading, self._writing = (
-            [(own := np.flatnonzero(groups[owners] == group), weights[kernel][own]) for group in np.unique(groups)]
-            for kernel, owners in (("input.kernel", wiring.input_owners), ("output.kernel", wiring.output_owners))
-        )
-
-    def __call__(self, features: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's log likelihoods, and its outputs."""
-        weights, inputs = self._weights, self._wiring.inputs(features, visible)
-        shares = [kernel.T @ inputs[own] for own, kernel in self._reading]
-        summed, mean = sum(shares, weights["input.bias"][:, None]), slice(len(weights["decoder.kernel"]))
-        outputs = np.empty((len(weights["output.bias"]), len(features)), np.float32)
-        for share, (own, kernel) in zip(shares, self._writing, strict=True):
-            encoding = _encode_summed(weights, np.subtract(summed, share, out=share))
-            outputs[own] = kernel @ decode(weights, _dense(weights, "latent", encoding.second, mean))
-        outputs += weights["output.bias"][:, None]
-        return np.concatenate([fit.log_likelihood for fit in self._wiring.fits(outputs, features)]).T, outputs.T
 
 
 def pruned(weights: Weights, inputs: np.ndarray) -> Weights:

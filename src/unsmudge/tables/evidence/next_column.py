@@ -32,12 +32,12 @@ class NextColumn(Evidence):
         return cls(pairs, find_spills(rows.text, rows.vocabularies, pairs)) if lesson.assisted and pairs else None
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
-        text, vocabularies = rows.text, rows.vocabularies
+        vocabularies = rows.vocabularies
         for own, other in (way for left, right in self.neighbours for way in ((left, right), (right, left))):
             if (own, other) not in self._foreign:
                 self._foreign[own, other] = _foreign(vocabularies[own], vocabularies[other])
-        swapped = swaps(text, vocabularies, self.neighbours, self._foreign)
-        return Claims(gathered(spills(text, vocabularies, self.spills) + swapped))
+        swapped = swaps(rows, self.neighbours, self._foreign)
+        return Claims(gathered(spills(rows, self.spills) + swapped))
 
     def state(self) -> dict[str, Any]:
         return {"neighbours": self.neighbours, "spills": self.spills}
@@ -75,10 +75,10 @@ def find_spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], p
     return found
 
 
-def spills(text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs: Sequence[Pair]) -> list[pl.DataFrame]:
-    found = []
+def spills(cells: Rows, pairs: Sequence[Pair]) -> list[pl.DataFrame]:
+    found, text, vocabularies = [], cells.text, cells.vocabularies
     for left, right in pairs:
-        rows = vocabularies[right].column.is_missing(text[right]).arg_true().to_numpy()
+        rows = np.flatnonzero(cells.missing(right))
         parts = _run_together(text[left].gather(rows), vocabularies[right])
         rows, parts = rows[parts["fits"].to_numpy()], parts.filter("fits")
         names = vocabularies[left].column.name, vocabularies[right].column.name
@@ -100,14 +100,14 @@ def _foreign(here: Vocabulary, there: Vocabulary) -> list[str]:
     return shared.filter(pl.col("count") > 10 * seen_here, seen_here < ESTABLISHED)["text"].to_list()
 
 
-def swaps(
-    text: Sequence[pl.Series], vocabularies: Sequence[Vocabulary], pairs: Sequence[Pair], foreign: dict[Pair, list[str]]
-) -> list[pl.DataFrame]:
+def swaps(cells: Rows, pairs: Sequence[Pair], foreign: dict[Pair, list[str]]) -> list[pl.DataFrame]:
     """Cells that hold a value which is `foreign` to their own column, and common in the next."""
-    found = []
-    for left, right in pairs:
-        pair = left, right
-        belongs_next_door = [places_among(text[way[0]], foreign[way]) >= 0 for way in (pair, (right, left))]
+    found, text, vocabularies = [], cells.text, cells.vocabularies
+    for pair in (tuple(pair) for pair in pairs if foreign[*pair] or foreign[pair[1], pair[0]]):
+        belongs_next_door = [
+            (written := cells.written(own)).spread(places_among(written.texts, foreign[own, other]) >= 0, False)
+            for own, other in (pair, pair[::-1])
+        ]
         both = belongs_next_door[0] & belongs_next_door[1]
         for (own, other), misplaced in zip((pair, pair[::-1]), belongs_next_door, strict=True):
             name = vocabularies[other].column.name

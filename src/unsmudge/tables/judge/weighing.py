@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.models.core.tabular import WORTH_A_LOOK
-from unsmudge.tables.change import change_between
+from unsmudge.tables.change import changes_between
 from unsmudge.tables.claims import CELL, DISPUTED, FILLED, MOVED, NEW_VALUE, Claims, gathered, marked, places
 from unsmudge.tables.judge.accounts import JUDGED, best_accounts, combine, in_context, no_accounts
 from unsmudge.tables.judge.habits import Habits
@@ -150,7 +150,8 @@ class Weighing:
         parts = [best_accounts(self.claims.cells.filter(_KNOWN)), plain.filter(cause=MOVED)]
         for (position,), part in plain.filter(pl.col("cause") != MOVED).partition_by("position", as_dict=True).items():
             pairs = list(zip(self.rows.text[position].gather(part["row"]), part["suggestion"], strict=True))
-            changes = {pair: change_between(*pair, self.rows.vocabularies[position]) for pair in {*pairs}}
+            distinct = [*{*pairs}]
+            changes = dict(zip(distinct, changes_between(distinct, self.rows.vocabularies[position]), strict=True))
             parts.append(part.filter(pl.Series([changes[pair].is_self_evident for pair in pairs])))
         return np.maximum.reduce([self._chances(part) for part in parts])
 

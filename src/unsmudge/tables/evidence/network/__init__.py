@@ -38,7 +38,7 @@ class Network(Evidence):
         for column, settled in zip(rows.columns, rows.settled, strict=True):
             if isinstance(column, Labels):
                 column.levels = sorted({*column.levels} & {*settled.unique()})
-        encoded = encoding.encode(rows.columns, rows.settled)
+        encoded = rows.encoded()
         if not encoded.size:
             return cls(None, lesson.assisted)
         if lesson.assisted:
@@ -71,7 +71,7 @@ class Network(Evidence):
 
     def _verdict(self, rows: Rows, wanted: np.ndarray) -> Verdict:
         """On the columns that the model sees."""
-        encoded, wanted = encoding.encode(rows.columns, rows.settled), wanted[:, encoding.modelled(rows.columns)]
+        encoded, wanted = rows.encoded(), wanted[:, encoding.modelled(rows.columns)]
         if self.model and not self.assisted:
             return self.model.judge(encoded, wanted)
         far = estimates.detached(rows)

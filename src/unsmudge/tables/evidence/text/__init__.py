@@ -35,7 +35,7 @@ class Text(Evidence):
         return cls(columns)
 
     def claims(self, rows: Rows, earlier: Claims) -> Claims:
-        return Claims(gathered([channels.claims(rows.text[at], at) for at, channels in enumerate(self.columns)]))
+        return Claims(gathered([channels.claims(rows, at) for at, channels in enumerate(self.columns)]))
 
     @property
     def misspellings(self) -> float:

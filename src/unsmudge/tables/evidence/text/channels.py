@@ -1,8 +1,9 @@
 """Runs the channels that judge a value by its text alone. A new one is one file and one line of `channels`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Protocol
 
 import polars as pl
@@ -18,7 +19,8 @@ from unsmudge.tables.evidence.text.patterns import Patterns
 from unsmudge.tables.evidence.text.placeholders import Placeholders
 from unsmudge.tables.evidence.text.typos import TypoRates, Typos
 from unsmudge.tables.evidence.text.variants import Variants
-from unsmudge.tables.memo import MOST_TEXTS
+from unsmudge.tables.memo import MOST_TEXTS, EachResult
+from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import Vocabulary
 
 SETTLES = 5.0
@@ -34,8 +36,7 @@ class Channel(Protocol):
 class Channels:
     vocabulary: Vocabulary
     rates: TypoRates = field(default_factory=TypoRates)
-    _known: dict[str, list[Proposal]] = field(default_factory=dict, init=False)
-    """The proposals about those values of the vocabulary that were met before. Most recur in every chunk."""
+    _known: EachResult[str, list[Proposal]] = field(default_factory=EachResult, init=False)
 
     @cached_property
     def channels(self) -> list[Channel]:
@@ -55,16 +56,18 @@ class Channels:
                 unexplained = self._propose(values, self.channels[:at])[1]
                 channel.learn(unexplained.filter(unexplained == self.vocabulary.unpadded(unexplained)), sets_apart)
 
-    def claims(self, text: pl.Series, position: int) -> pl.DataFrame:
-        values = text.unique().drop_nulls()
-        if len(values) > MOST_TEXTS:
-            return proposed(self._propose(values, self.channels)[0], text, position)
-        found = {value: self._known.get(value) for value in values.to_list()}
-        if new := {value: list[Proposal]() for value, proposals in found.items() if proposals is None}:
-            for proposal in self._propose(pl.Series(list(new)), self.channels)[0]:
-                new[proposal.value].append(proposal)
-            self._known.update((value, new[value]) for value in new if value in self.vocabulary.counts)
-        return proposed([one for proposals in (found | new).values() for one in proposals or ()], text, position)
+    def claims(self, rows: Rows, position: int) -> pl.DataFrame:
+        if len(values := rows.written(position).texts) > MOST_TEXTS:
+            proposals = self._propose(values, self.channels)[0]
+        else:
+            proposals = [*chain.from_iterable(self._known(values.to_list(), self._about_each))]
+        return proposed(proposals, rows.text[position], position)
+
+    def _about_each(self, values: list[str]) -> Iterable[list[Proposal]]:
+        found = {value: list[Proposal]() for value in values}
+        for proposal in self._propose(pl.Series(values), self.channels)[0]:
+            found[proposal.value].append(proposal)
+        return found.values()
 
     def _propose(self, values: pl.Series, channels: list[Channel]) -> tuple[list[Proposal], pl.Series]:
         """All proposals, and the values that they leave unexplained."""

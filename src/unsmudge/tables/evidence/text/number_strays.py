@@ -27,7 +27,10 @@ class NumberStrays:
         self.unit_in_name = next(map(unit_name, units_named_in(self.column.name)), "")
 
     def propose(self, values: pl.Series) -> Iterator[Proposal]:
-        texts = self._unreadable(values)
+        if not (unread := np.isnan(self.format.read(values))).any():
+            return
+        texts = values.filter(unread)
+        texts = texts.filter(~texts.is_in(self.column.codes) & ~texts.str.contains(BOUND))
         for text, written in zip(texts, take_apart(texts), strict=True):
             proposal = self._reformat(text, written) if written else self._added_up(text)
             guesses = [] if proposal and proposal.cause == "format" else self._guess_digits(text)
@@ -40,10 +43,6 @@ class NumberStrays:
                     else f"not a number like {self.example}"
                 )
                 yield proposal or Proposal(text, None, LIKELY, "not a number", why)
-
-    def _unreadable(self, texts: pl.Series) -> pl.Series:
-        texts = texts.filter(np.isnan(self.format.read(texts)))
-        return texts.filter(~texts.is_in(self.column.codes) & ~texts.str.contains(BOUND))
 
     def _typical(self, value: float) -> bool:
         column = self.column

@@ -1,7 +1,7 @@
 """Measures each value against its own column and its language. It claims nothing: the judge weighs what it measures."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -13,17 +13,19 @@ from unsmudge.columns.base import Column
 from unsmudge.columns.moment_format import MomentFormat
 from unsmudge.columns.quantity import Quantity, numbers_in
 from unsmudge.schema import Schema
-from unsmudge.tables.claims import Claims, Measured, about, cells_with, gathered
+from unsmudge.tables.claims import CLAIM, Claims, Measured, Proposal, about, cells_with, gathered
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.values.forms import FORMS, Forms
 from unsmudge.tables.evidence.values.numbers import SPREAD, Spread
 from unsmudge.tables.evidence.values.wording import WORDING, Wording
-from unsmudge.tables.memo import LastResult
+from unsmudge.tables.memo import EachResult, LastResult
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import Vocabulary
 
 MOST_REPEATS = 30
 """A commoner value is not taken for a slip of the hand."""
+VAGUE = 0.01
+"""The odds of an account that any other goes before."""
 _NAMES_A_KEY = re.compile(r"(?i)(id|no|nr|num|number|code|key|zip)(\b|_)")
 _AVERAGED = (
     *("single", "share", "length", "digits", "same shape", "same outline", "same length", "new triples", "new pairs"),
@@ -77,39 +79,39 @@ class ColumnValues:
         measured |= self.spread.measure(numbers_in(self.column, texts)) if self.spread else {}
         return measured | (self.wording.measure(texts, self.forms.count(texts)) if self.wording else {})
 
-    def estimates(self, texts: pl.Series) -> pl.DataFrame:
-        """For each of `texts`: any `suggestion`, its `odds`, `cause` and `why`, and if it is a `guess`."""
-        column, seen = self.column, self.forms.count(texts)
-        found = pl.DataFrame({"suggestion": pl.Series([None] * len(texts), dtype=pl.String)}).with_columns(
-            odds=0.01, cause=pl.lit("unlikely"), why=pl.lit("is written unlike the rest of its column"), guess=True
-        )
-        if self.spread and isinstance(column, Quantity):
-            middle, low, high = column.write(self.spread.usual())
+    def estimates(self, texts: list[str]) -> list[Proposal]:
+        """Of distinct texts that aren't missing."""
+        return self._estimated(texts, self._estimates)
+
+    @cached_property
+    def _estimated(self) -> EachResult[str, Proposal]:
+        return EachResult()
+
+    def _estimates(self, texts: list[str]) -> list[Proposal]:
+        if self.spread and isinstance(self.column, Quantity):
+            middle, low, high = self.column.write(self.spread.usual())
             why = (
                 f"most of this column is {low}" if low == high else f"half of this column lies between {low} and {high}"
             )
-            return found.with_columns(suggestion=pl.lit(middle), why=pl.lit(why))
-        found, slip = found.with_row_index("owner"), pl.DataFrame({"odds": 1e9, "cause": "typo", "guess": False})
-        if (seen > MOST_REPEATS).all():
-            return found.drop("owner")
+            return [Proposal(text, middle, VAGUE, "unlikely", why, True) for text in texts]
+        found = [
+            Proposal(text, None, VAGUE, "unlikely", "is written unlike the rest of its column", True) for text in texts
+        ]
+        for at, suggestion, why in self._slips(pl.Series(texts)):
+            found[at] = Proposal(texts[at], suggestion, 1e9, "typo", why)
+        return found
+
+    def _slips(self, texts: pl.Series) -> Iterator[tuple[int, str, str]]:
+        """The place of each text that may be one, what was meant, and why. Of two accounts, the later is the better."""
+        if not (is_rare := (seen := self.forms.count(texts)) <= MOST_REPEATS).any():
+            return
         if self.wording:
-            found = found.update(
-                self.wording.respelt(texts, seen)
-                .filter(pl.lit(pl.Series(seen)).gather("owner") <= MOST_REPEATS)
-                .join(slip, how="cross"),
-                on="owner",
-            )
+            yield from (slip for slip in self.wording.respelt(texts, seen).iter_rows() if is_rare[slip[0]])
         near = self.forms.nearest(texts)
         theirs = self.forms.count(near.fill_null("")) * near.is_not_null().to_numpy()
-        whys = [
-            f'one character off from "{text}", which {cells_with(count)}'
-            for text, count in zip(near, theirs, strict=True)
-        ]
-        closer = found.select("owner", suggestion=near, why=pl.Series(whys, dtype=pl.String)).join(slip, how="cross")
         spelt = texts.str.replace_all(r"\d", "").ne_missing(near.str.replace_all(r"\d", "")).to_numpy()
-        return found.update(
-            closer.filter((theirs >= 2 * seen) & (theirs > 0) & (seen <= MOST_REPEATS) & spelt), on="owner"
-        ).drop("owner")
+        for at in np.flatnonzero((theirs >= 2 * seen) & (theirs > 0) & is_rare & spelt).tolist():
+            yield at, near[at], f'one character off from "{near[at]}", which {cells_with(theirs[at])}'
 
 
 @dataclass(frozen=True)
@@ -159,10 +161,14 @@ class Values(Evidence):
         parts = []
         for position, known in enumerate(self.columns):
             chosen = np.flatnonzero(doubt[:, position] >= 0.5)
-            if known and len(chosen) and len(chosen := chosen[rows.distinct(position)[1][chosen] >= 0]):
-                distinct, where = np.unique(rows.distinct(position)[1][chosen], return_inverse=True)
-                found = known.estimates(rows.distinct(position)[0].gather(distinct))[where]
-                parts.append(about(chosen, position, *found["suggestion", "odds", "cause", "why", "guess"]))
+            if known and len(chosen) and len(chosen := chosen[~rows.missing(position)[chosen]]):
+                texts, places = rows.distinct(position)
+                distinct, where = np.unique(places[chosen], return_inverse=True)
+                found = list(zip(*known.estimates(texts.gather(distinct).to_list()), strict=True))[1:]
+                fields = (
+                    pl.Series(each, dtype=kind).gather(where) for each, kind in zip(found, CLAIM.values(), strict=True)
+                )
+                parts.append(about(chosen, position, *fields))
         return gathered(parts)
 
 
