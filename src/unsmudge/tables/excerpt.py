@@ -20,7 +20,8 @@ class Excerpt:
     def __init__(self, width: int) -> None:
         self._size = int(np.clip(SAMPLE_CELLS // width, 200, SAMPLE_ROWS))
         self._rng = np.random.default_rng(0)
-        self.sample = self.suspects = _no_rows(width).with_columns(rank=pl.lit(0.0))
+        self._sample = self._suspects = pl.DataFrame(schema=_schema(width) | {"rank": pl.Float64})
+        self._waiting: list[tuple[Chunk, pl.DataFrame]] = []
         self.repairs: dict[str, pl.DataFrame] = {}
         """The first that each offered rule would make: `row`, `position` and `text`."""
 
@@ -29,10 +30,30 @@ class Excerpt:
             new = cells.select("row", "position", text="suggestion").drop_nulls()
             self.repairs[rule] = pl.concat([self.repairs.get(rule, new.clear()), new]).head(REPAIRS_A_RULE)
 
+    @property
+    def sample(self) -> pl.DataFrame:
+        self._catch_up()
+        return self._sample
+
+    @property
+    def suspects(self) -> pl.DataFrame:
+        self._catch_up()
+        return self._suspects
+
     def add(self, chunk: Chunk, found: pl.DataFrame) -> None:
+        """A first chunk of a few rows waits, since those seldom get a report."""
+        self._waiting.append((chunk, found))
+        if chunk.start or len(chunk.text) > SUSPECT_ROWS:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        while self._waiting:
+            self._take_from(*self._waiting.pop(0))
+
+    def _take_from(self, chunk: Chunk, found: pl.DataFrame) -> None:
         tickets = self._rng.random(len(chunk.text))
         rows = np.argsort(tickets)[: self._size]
-        self.sample = _lowest(self.sample, _taken(chunk, rows).with_columns(rank=tickets[rows]), self._size)
+        self._sample = _lowest(self._sample, _taken(chunk, rows).with_columns(rank=tickets[rows]), self._size)
         if found.is_empty():
             return
         # The most suspect of each cause come first, so that the rows shown differ.
@@ -42,12 +63,12 @@ class Excerpt:
         )
         best = ranked.unique("row", keep="first", maintain_order=True).head(SUSPECT_ROWS)
         taken = _taken(chunk, best["row"].to_numpy() - chunk.start).with_columns(best["rank"])
-        self.suspects = _lowest(self.suspects, taken, SUSPECT_ROWS)
+        self._suspects = _lowest(self._suspects, taken, SUSPECT_ROWS)
 
 
 def read_rows(source: Source, rows: Iterable[int]) -> pl.DataFrame:
     """Those rows of a table, in its own order: `row`, `line`, and the text of each column, named by position."""
-    wanted, parts = np.unique(np.fromiter(rows, int)), [_no_rows(len(source.names))]
+    wanted, parts = np.unique(np.fromiter(rows, int)), [pl.DataFrame(schema=_schema(len(source.names)))]
     for chunk in track(source.chunks(), "Reading", source.expected_chunks):
         parts.append(
             _taken(chunk, wanted[(wanted >= chunk.start) & (wanted < chunk.start + len(chunk.text))] - chunk.start)
@@ -55,10 +76,8 @@ def read_rows(source: Source, rows: Iterable[int]) -> pl.DataFrame:
     return pl.concat(parts, rechunk=True)
 
 
-def _no_rows(width: int) -> pl.DataFrame:
-    return pl.DataFrame(
-        schema={str(position): pl.String for position in range(width)} | {"row": pl.Int64, "line": pl.Int64}
-    )
+def _schema(width: int) -> dict[str, type[pl.DataType]]:
+    return {str(position): pl.String for position in range(width)} | {"row": pl.Int64, "line": pl.Int64}
 
 
 def _taken(chunk: Chunk, rows: np.ndarray) -> pl.DataFrame:

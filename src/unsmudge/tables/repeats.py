@@ -102,4 +102,6 @@ def _repeated(seen: Seen, text: pl.DataFrame, counted: np.ndarray, places: np.nd
     rows = np.flatnonzero(counted)
     first = seen.first_places(text.hash_rows().to_numpy()[rows], places[rows])
     again = first != places[rows]
+    if not again.any():
+        return rows[again], pl.Series(dtype=pl.String)
     return rows[again], in_words(first[again], places[rows[again]])

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import mode
@@ -106,7 +107,7 @@ class DelimitedFile(Grid):
                 record, passed = "".join(taken), line - 1 + len(taken)
                 start, end = int(line == 1 and record[0] == BYTE_ORDER_MARK), len(record.rstrip("\r\n" + END_MARKS))
                 yield record[:start] + dialect.replace_fields(record[start:end], texts, bare) + record[end:]
-            yield from lines
+            yield from iter(partial(lines.read, 1 << 20), "")
 
     def _chunk(self, block: _Block, lines: np.ndarray, is_last: bool, survey: Survey) -> Chunk:
         """The block's rows of data."""

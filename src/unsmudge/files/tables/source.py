@@ -168,8 +168,8 @@ class Source(Input):
 
 
 def text_frame(columns: list[Any]) -> pl.DataFrame:
-    frame = pl.DataFrame([pl.Series(str(position), column, pl.String) for position, column in enumerate(columns)])
-    return frame.select(pl.all().replace("", None))
+    texts = (pl.Series(str(position), column, pl.String) for position, column in enumerate(columns))
+    return pl.DataFrame([text.set(empty, None) if (empty := text == "").any() else text for text in texts])
 
 
 def by_column(changes: pl.DataFrame) -> Iterator[tuple[int, np.ndarray, pl.Series]]:
