@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 import polars as pl
@@ -40,6 +40,17 @@ _BLANKS = {
 _COUNTS = {"findings": pl.len(), "applied": pl.col("applied").sum()}
 
 
+@dataclass
+class _Summary:
+    """For a few rows it costs as much as their findings, so it can wait until it is read."""
+
+    content: dict[str, Any] | Callable[[], dict[str, Any]]
+
+    def made(self) -> dict[str, Any]:
+        self.content = content = self.content() if callable(self.content) else self.content
+        return content
+
+
 @dataclass(frozen=True)
 class Findings:
     """One line for each suspect cell or image, most suspect first. Lazy, because millions are held compressed.
@@ -51,7 +62,7 @@ class Findings:
     ledger: pl.LazyFrame
     fields: Sequence[str]
     """The columns that users see."""
-    summarise: Callable[[], dict[str, Any]]
+    _summary: _Summary
     protected: Sequence[str] = ()
     labels: Mapping[int, bool] = field(default_factory=dict)
     set_aside: int = 0
@@ -65,16 +76,13 @@ class Findings:
         summary: dict[str, Any] | Callable[[], dict[str, Any]],
         protected: Sequence[str] = (),
     ) -> Self:
-        """From what a job `found`, which has at least `row`, `applied`, `reason`, `cause` and `why`.
-
-        For a few rows the summary costs as much as the findings, so it can wait until it is read.
-        """
-        return cls(_as_ledger(found), fields, cache(summary) if callable(summary) else lambda: summary, protected)
+        """From what a job `found`, which has at least `row`, `applied`, `reason`, `cause` and `why`."""
+        return cls(_as_ledger(found), fields, _Summary(summary), protected)
 
     @property
     def own_summary(self) -> dict[str, Any]:
         """JSON values, with at least `data`, `rows`, `findings`, `applied`, `share_of_rows` and `notes`."""
-        return self.summarise()
+        return self._summary.made()
 
     @property
     def listing(self) -> pl.LazyFrame:
