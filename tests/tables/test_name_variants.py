@@ -52,3 +52,23 @@ def test_whatever_shares_a_fingerprint_is_grouped():
     for text in texts:
         alike = [other for other in texts if fingerprint(other) == fingerprint(text)]
         assert len({group_of.get(other, other) for other in alike}) == 1
+
+
+def test_sister_firms_and_titles_that_end_like_a_firm_stay_apart():
+    assert groups("Motec GmbH", "Motec Pty Ltd", "Acme Ltd", "Acme Limited") == [{"Acme Ltd", "Acme Limited"}]
+    assert not groups("Bad", "Bad Company", *(f"Song {number}" for number in range(60)))
+
+
+def test_initials_count_only_among_few_names():
+    others = [f"Quiet {number} Zone" for number in range(2_000)]
+    assert groups("WAR", "Well All Right", *others[:20]) == [{"WAR", "Well All Right"}]
+    assert not groups("WAR", "Well All Right", *others)
+
+
+def test_a_word_goes_with_its_only_abbreviation():
+    assert groups("Each", "EA", "Kit", "KT", "Box", "Bag", "Bar", "BA") == [{"Each", "EA"}, {"Kit", "KT"}]
+
+
+@pytest.mark.parametrize(("worse", "better"), [("SOUL MAN", "Soul Man"), ("Malmo", "Malmö"), ("You'Re", "You're")])
+def test_of_two_equally_common_spellings_the_fuller_is_offered(worse, better):
+    assert variants_among(pl.DataFrame({"text": [worse, better], "count": [1, 1]}))[0]["to"] == better

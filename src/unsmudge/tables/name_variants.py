@@ -14,10 +14,17 @@ MOST_GROUPS = 200
 LONGEST = 100
 _LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "d", "þ": "th", "ł": "l", "ı": "i", "&": " and "}
 _SMALL_WORDS = ["the", "of", "and"]
+_LEGAL_FORMS = "ltd|limited|llc|llp|lp|plc|gmbh|ag|kg|sa|sas|sarl|spa|srl|bv|nv|ab|oy|pty"
+"""Firms of one name that differ in these are sisters, and no variants."""
 _COMPANY_WORDS = (
-    "inc incorporated corp corporation co company companies ltd limited llc llp lp plc gmbh ag kg sa sas sarl spa srl "
-    "bv nv ab oy pty industrie industries group holding holdings international intl enterprises"
+    f"{_LEGAL_FORMS}|inc|incorporated|corp|corporation|co|company|companies|industrie|industries|group|holding|"
+    "holdings|international|intl|enterprises"
 )
+FIRMS = 0.05
+"""Where a smaller share of the values end like a firm's name, those that do are titles or the like."""
+LETTERS = 15
+"""About how many are likely as a word's first."""
+FEW_NAMES = 30
 
 
 def variants_among(counted: pl.DataFrame) -> list[dict[str, Any]]:
@@ -38,9 +45,14 @@ def variants_among(counted: pl.DataFrame) -> list[dict[str, Any]]:
     groups = values.filter(pl.len().over("group") > 1).group_by("group", maintain_order=True).agg("text", "count")
     found = []
     for _, texts, counts in groups.head(5 * MOST_GROUPS).iter_rows():
-        to = min(texts, key=lambda text: len(flaws_of(text)))
+        to = min(zip(texts, counts, strict=True), key=lambda pair: _unsoundness(*pair))[0]
         found.append({"to": to, "variants": {text: n for text, n in zip(texts, counts, strict=True) if text != to}})
     return found
+
+
+def _unsoundness(text: str, count: int) -> tuple[int, int, bool, bool]:
+    """Among equally common spellings, the better has kept its small letters and its accents."""
+    return len(flaws_of(text)), -count, text.isupper() or text.islower(), text.isascii()
 
 
 def _words(text: pl.Expr) -> pl.Expr:
@@ -71,10 +83,13 @@ def _same_keys(values: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 def _extended_names(values: pl.DataFrame) -> pl.DataFrame:
     """`Airbus` and `Airbus Industrie`, `Acme Ltd` and `Acme Limited`, `Douglas` and `Douglas Aircraft Co`."""
-    ending = rf"(?: (?:and )?(?:{'|'.join(_COMPANY_WORDS.split())}))+$"
+    ending = rf"(?: (?:and )?(?:{_COMPANY_WORDS}))+$"
     whole = pl.col("words").list.join(" ")
-    cores = values.select("index", core=whole.str.replace(ending, ""), is_firm=whole.str.contains(ending))
-    cores = cores.filter(pl.col("core").str.len_chars() >= 3).with_columns(other=pl.col("index").first().over("core"))
+    form = whole.str.extract(rf" ({_LEGAL_FORMS})\b").replace("limited", "ltd")
+    cores = values.select("index", core=whole.str.replace(ending, ""), is_firm=whole.str.contains(ending), form=form)
+    cores = cores.filter(pl.col("core").str.len_chars() >= 3, pl.col("is_firm").mean() >= FIRMS)
+    cores = cores.with_columns(pl.col("form").fill_null(pl.col("form").drop_nulls().first().over("core")))
+    cores = cores.with_columns(other=pl.col("index").first().over("core", "form"))
     shorter = cores.filter("is_firm").select("index", own="core", core=pl.col("core").str.extract(r"^(.+) \S+$"))
     # A name that several firms start with is none of theirs.
     shorter = shorter.filter(pl.col("own").n_unique().over("core") == 1)
@@ -93,7 +108,9 @@ def _initials(values: pl.DataFrame) -> pl.DataFrame:
     names = values.filter(words.list.len() > 1, ~pl.col("index").is_in(short["index"].implode())).select(
         other="index", name=words.list.join(" "), initials=words.list.eval(pl.element().str.head(1)).list.join("")
     )
-    names = names.filter(pl.col("name").n_unique().over("initials") == 1)
+    # Among many names, some have any initials.
+    beyond_chance = 3 * pl.len() < pl.lit(float(LETTERS)).pow(pl.col("initials").str.len_chars())
+    names = names.filter(pl.col("name").n_unique().over("initials") == 1, beyond_chance)
     by_initials: dict[str, list[int]] = defaultdict(list)
     for other, initials in names.select("other", "initials").iter_rows():
         by_initials[initials].append(other)
@@ -102,4 +119,14 @@ def _initials(values: pl.DataFrame) -> pl.DataFrame:
         for index, text in short.select("index", "short").iter_rows()
         for other in (by_initials[text] or by_initials[text[:-1]])[:1]
     ]
+    if len(values) <= FEW_NAMES:
+        pairs += _shortened(short, letters.filter(pl.col("text").str.contains(r"^\s*\pL\p{Ll}{2,}\s*$")))
     return pl.DataFrame(pairs, {"index": pl.UInt32, "other": pl.UInt32}, orient="row")
+
+
+def _shortened(short: pl.DataFrame, words: pl.DataFrame) -> Iterator[tuple[int, int]]:
+    """`EA` and `Each`, or `KT` and `Kit`, where just one word has those letters in that order."""
+    for index, letters in short.select("index", "short").iter_rows():
+        fitting = words.filter(pl.col("short").str.contains("^" + ".*".join(letters)), pl.col("short") != letters)
+        if fitting["short"].n_unique() == 1:
+            yield index, fitting["index"][0]

@@ -12,7 +12,7 @@ FLAWS = {
     "stray mark": r"""^\s*(?:[_`,;:*#?!.-]|["'][^"']*$)|(?:[_`,;:*#?!/-]|^[^"']*["']|\s\.|\.\.)\s*$""",
     "quotes": r"""^\s*["'].*["']\s*$""",
     "garbled": r'[Â-ÅÐÑ][\u0080-\u00bf\u0152-\u2122]|â€|&(?:amp|nbsp|quot|lt|gt|#[0-9]+);|""\w[^"]*""',
-    "caps lock": r"\b[a-z][A-Z]{2,}\b|\b[A-Z]{2}[a-z]{3,}|[a-z]['’]S\b",
+    "caps lock": r"\b[a-z][A-Z]{2,}\b|\b[A-Z]{2}[a-z]{3,}|[a-z]['’](?:S|T|Re|Ll|Ve)\b",
 }
 """What a sound text doesn't have. The patterns suit both Python and Polars."""
 PADDING = ("indent", "space before", "space after")
