@@ -64,7 +64,8 @@ def print_summary(result: "Result", data: str | Path, folder: Path) -> None:
     if not summary["findings"]:
         say("Nothing looks wrong.")
     else:
-        say(f"{_count(summary['findings'], 'finding')} in {summary['share_of_rows']:.1%} of {unit}.")
+        share = "under 0.1%" if 0 < summary["share_of_rows"] < 0.001 else f"{summary['share_of_rows']:.1%}"
+        say(f"{_count(summary['findings'], 'finding')} in {share} of {unit}.")
     done = "made missing" if summary.get("repair") == "blank" else "repaired"
     if applied:
         _print_examples(f"{applied:,} {done}", findings.filter("applied"))
@@ -120,7 +121,7 @@ def _print_offers(offers: Sequence[dict[str, Any]]) -> None:
         say(f"  and {len(useful) - EXAMPLES} more in the report")
     if broken := [offer for offer in offers if offer.get("exceptions")]:
         say()
-        say("These hold in nearly every row too. State one, and its exceptions are reported:")
+        say(f"These hold in nearly every row{' too' * bool(useful)}. State one, and its exceptions are reported:")
     for offer in broken[:EXAMPLES]:
         say(f"  --rule {shlex.quote(offer['rule'])}  ({_count(offer['exceptions'], 'exception')})")
     if len(broken) > EXAMPLES:
@@ -139,7 +140,7 @@ def _print_maps(offers: Sequence[dict[str, Any]], folder: Path) -> None:
 
 
 def _print_examples(title: str, findings: pl.LazyFrame) -> None:
-    causes = ", ".join(f"{each['cause']} {each['findings']:,}" for each in counted(findings, "cause")[:6])
+    causes = ", ".join(f"{each['cause']}: {each['findings']:,}" for each in counted(findings, "cause")[:6])
     say()
     say(f"{title} ({causes}):")
     # The most suspect of each cause first, then of each column, so that the examples differ.

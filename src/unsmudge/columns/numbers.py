@@ -105,7 +105,8 @@ def _format(sample: Profile, parts: pl.DataFrame) -> tuple[NumberFormat, list[st
     digits = parts["digits"]
     decimal, notes = _decimal_mark(sample, digits)
     whole = digits.str.split(decimal).list.first()
-    long = whole.str.len_chars() > 3
+    # The mark in a height of 5'10 groups no thousands.
+    long = (whole.str.len_chars() > 3) & digits.str.contains(WELL_FORMED[decimal])
     grouping = commonest(whole.str.extract(rf"([.,'’{SPACES}])").fill_null("").set(~long, None))
     prefix, suffix = commonest(parts["signless"]), commonest(parts["suffix"].str.strip_chars_end(") -"))
     padded = sample.share(sample.text.str.contains(r"^\s|\s$")) > 0.1

@@ -81,10 +81,11 @@ def conversion(source: str, target: str) -> float | None:
 
 
 def in_each_unit(text: str) -> dict[str, float]:
-    """An amount in several parts, such as `5' 4"` or `2 h 30 min`, in each unit that could measure it."""
-    part = r"""\s*(\d+(?:\.\d+)?)\s*([^\W\d_]+\.?|''|['"])[\s,-]*"""
+    """An amount in one or more parts, such as `5' 4"` or `2 h 30 min`, in each unit that could measure it."""
+    part = r"""\s*(\d+(?:\.\d+)?)\s*([^\W\d_]+\.?|''|['"])[\s,-]*(?:and\b)?"""
     text = text.translate(str.maketrans("’′”″", "''\"\""))
-    if len(text) > 60 or not re.fullmatch(f"(?:{part}){{2,}}", text):
+    text = re.sub(r"^\s*\d\s*'\s*(?:1[01]|\d)(?:\.\d+)?(?=\s*$)", r'\g<0>"', text)  # 5'4 leaves its inches unsaid
+    if len(text) > 60 or not re.fullmatch(f"(?:{part})+", text):
         return {}
     parts = [(float(number), unit_name(unit.replace("''", '"'))) for number, unit in re.findall(part, text)]
     factors = {name: [conversion(unit, name) for _, unit in parts] for name, _, _ in UNITS.values()}

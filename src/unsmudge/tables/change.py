@@ -14,10 +14,9 @@ import polars as pl
 from unsmudge.columns import moment_format
 from unsmudge.columns.labels import TRUTHS
 from unsmudge.columns.moment_format import MomentFormat
-from unsmudge.columns.number_format import NumberFormat, take_apart
+from unsmudge.columns.number_format import NumberFormat, Written, take_apart
 from unsmudge.columns.quantity import Quantity
 from unsmudge.columns.units import is_symbol, same_unit, units_named_in
-from unsmudge.tables.memo import EachResult
 from unsmudge.tables.slips import LOOKALIKES, compare, edits_between
 from unsmudge.tables.spelling import case_of, flaws_of, ungarbled
 from unsmudge.tables.vocabulary import Vocabulary
@@ -52,7 +51,7 @@ class Change(NamedTuple):
 
 def changes_between(pairs: list[Pair], vocabulary: Vocabulary) -> list[Change]:
     """For distinct pairs of an old text and a new. The judge and the policy both ask, and in every chunk."""
-    return vocabulary.changes(pairs, lambda new: [change_between(*pair, vocabulary) for pair in new])
+    return vocabulary.changes(pairs, lambda new: [change_between(old, text, vocabulary) for old, text in new])
 
 
 def change_between(old: str | None, new: str | None, vocabulary: Vocabulary) -> Change:
@@ -75,8 +74,7 @@ def change_between(old: str | None, new: str | None, vocabulary: Vocabulary) -> 
 def _between_numbers(old: str, new: str, column: Quantity, form: NumberFormat) -> Change:
     before, after = take_apart(pl.Series([old, new]))
     if before and after and after.values.get(form.decimal) in before.values.values():
-        unit = re.sub(r"""^\s*(["'])(.*)\1\s*$|^\s*['`=]|[\s;_]+$""", r"\2", f"{before.before}{before.after}").strip()
-        own = f"{after.before}{after.after}".strip()
+        unit, own = _unit_of(before), f"{after.before}{after.after}".strip()
         if any(same_unit(unit, other) for other in (own, *(() if own else units_named_in(column.name)))):
             if own and not unit and not re.search(r"[\w%$€£¥]", own):
                 return Change("tidy", "the suggestion has a mark or a space that this text is free of")
@@ -92,6 +90,14 @@ def _between_numbers(old: str, new: str, column: Quantity, form: NumberFormat) -
         if inside or before is None or not is_symbol(before.after.strip()):
             return Change("respell", spelling="plain" if inside else "code")
     return Change("number")
+
+
+def _unit_of(number: Written) -> str:
+    """What stands round a number, but for marks that say nothing. A quote in front is one; after it, it means feet."""
+    before, after = number.before.strip(), number.after.strip()
+    if before[:1] in ("'", '"') and after.endswith(before[0]):
+        before, after = before[1:], after[:-1]
+    return (re.sub(r"^['`=]", "", before) + after).strip().rstrip(" ;_")
 
 
 def _same_moment(old: str, new: str, form: MomentFormat) -> bool:
@@ -169,7 +175,7 @@ def _unsound(old: str, plain: str, new: str, vocabulary: Vocabulary) -> str | No
     better = was != usual and (now == usual or (phrase and was in ("upper", "lower") and now in ("title", "sentence")))
     if "caps lock" in flaws_of(plain) - flaws_of(new) or (better and not loses):
         return None
-    return "the suggestion's capitals are no better than this text's"
+    return "the commoner capitals may not be the right ones"
 
 
 def _case_in(text: str, usual: str | None) -> str:

@@ -230,7 +230,7 @@ def _misfits(chunk: Chunk, column: str) -> pl.DataFrame:
 def _with_reasons(found: pl.LazyFrame) -> pl.LazyFrame:
     def quoted(name: str) -> pl.Expr:
         text = pl.col(name)
-        short = pl.when(text.str.len_chars() > 60).then(text.str.head(57) + "…").otherwise(text)
+        short = pl.when(text.str.len_chars() > 60).then(text.str.head(36) + "…" + text.str.tail(22)).otherwise(text)
         plain = text.str.contains(r"^-?[\d.,]*\d$")
         return (
             pl.when(text.fill_null("") == "")

@@ -186,7 +186,8 @@ class Survey:
         for own, names in self.plan.checker.drift.arrivals.items() if self.plan.checker.drift else ():
             told = drift["new_values"].get(self.names[own], ()) if drift else ()
             if names := [name for name in names if name not in told]:
-                notes.append(f"Column {self.names[own]!r} has more of these than the model saw: {_some(names)}")
+                risen = f"Column {self.names[own]!r} has more of these than the model saw"
+                notes.append(f"{risen}, so they are taken as right: {_some(names)}")
         if drift:
             notes += [f"Column {name!r} has new values: {_some(new)}" for name, new in drift["new_values"].items()]
             notes += [f"Column {name!r} has gone blank: its values are missing." for name in drift["blank_columns"]]

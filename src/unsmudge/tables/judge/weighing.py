@@ -25,8 +25,8 @@ VOUCHED = 0.05
 """A cell that fits its row's dependencies better than a wrong value would this often is not just unlikely."""
 PLAIN = 0.95
 LONE, STRONG = 0.6, 60
-"""The least probability of a cell that is cut off from its column, or is one of few there with a claim against it.
-A claim that rests on other rows, or on likeness, needs the `STRONG` odds."""
+"""The least probability of a cell that is cut off from its column, is plainly misspelt, or is one of few there with a
+claim against it. A claim that rests on other rows, or on likeness, needs the `STRONG` odds."""
 _KNOWN = pl.col("source").is_in(["limits", "faults", "facts", "corrections"]) | pl.col("cause").is_in(
     ["rule", NEW_VALUE, DISPUTED]
 )
@@ -98,8 +98,9 @@ class Weighing:
 
         def noting() -> Iterator[Suspects]:
             for some in self.suspects(judge.corrected, np.flatnonzero(deference == 1).tolist()):
-                lone[some.rows, some.position] |= some.cut_off
-                customary[some.rows, some.position] = some.customary & (some.position not in judge.corrected)
+                at = some.rows, some.position
+                lone[at] |= (some.cut_off & (self._doubt[at] > 0.9)) | some.misspelt
+                customary[at] = some.customary & (some.position not in judge.corrected)
                 yield some
 
         look = judge.look(noting())

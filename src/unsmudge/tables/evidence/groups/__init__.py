@@ -26,6 +26,8 @@ from unsmudge.tables.slips import slips_in_each
 from unsmudge.tables.vocabulary import Vocabulary
 
 TIGHT = 0.8
+FEW = 5
+"""Under a loose tie, fewer rows say nothing against their key."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,10 @@ class _Compared:
             found = (doubt[:, members] >= FINDING_PROBABILITY) & (~self.unlikely[:, members] | (tie.strength > TIGHT))
             chosen = np.flatnonzero(found.any(1))
             company = tie.company(self._codes, chosen) if len(chosen) else None
-            if company is None or not (clear := (company.against > 0.1) & (company.rival > 1)).any():
+            if company is None:
+                continue
+            differs = company.usual != self._codes[tie.dependent][chosen]
+            if not (clear := differs & (company.against > 0.1) & (company.rival > 1)).any():
                 continue
             chosen, others, rival = chosen[clear], company.others[clear].astype(int), company.rival[clear]
             suggestion = self._spelt(tie.dependent, company.usual[clear])
@@ -146,7 +151,7 @@ class _Compared:
             mismatch = f"does not go with {names[tie.dependent]} " + text[tie.dependent].gather(chosen) + ": " + why
             for slot, key in enumerate(tie.keys, start=1):
                 claims = about(chosen, key, None, 50 * tie.strength * rival / others, "dependency", mismatch)
-                parts.append(claims.filter(found[chosen, slot]))
+                parts.append(claims.filter(found[chosen, slot] & ((likely & (rival >= FEW)) | (tie.strength > TIGHT))))
         return gathered(parts)
 
     def disputes(self, tie: Tie) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from unsmudge.columns.encoding import modelled
+from unsmudge.columns.labels import Labels
 from unsmudge.columns.number_format import NumberFormat
 from unsmudge.columns.quantity import Quantity
 from unsmudge.models.core.tabular import Verdict
@@ -92,6 +93,9 @@ def describe(
     for slot, position in enumerate(modelled(cells.columns)):
         column = cells.columns[position]
         rows = np.flatnonzero(wanted[:, position] & ~np.isnan(verdict.estimate[:, slot]))
+        if isinstance(column, Labels) and column.shapes and not cells.every_cell:
+            # A code that the model doesn't know is most likely none of those that it does.
+            rows = rows[~np.isnan(column.encode(cells.text[position].gather(rows))) | cells.missing(position)[rows]]
         if not len(rows):
             continue
         suggestion = column.decode(verdict.estimate[rows, slot])

@@ -11,8 +11,8 @@ from unsmudge.tables.slips import SLIPS
 FAMILIES = ("noise", "decimal point", "sign", "unit")
 PRIOR = np.array([3.0, 0.8, 0.25, 0.1])
 """How many errors of each family a table is credited with before any is seen."""
-
-
+HOTTEST = 600
+"""Beyond this, a column is not taken for temperatures."""
 _FAMILY = np.array([0, *(FAMILIES.index(slip.family) for slip in SLIPS)])
 
 
@@ -37,7 +37,8 @@ class Unlikely:
             # A slipped point keeps every digit. A converted value was rounded again, so any digits fit.
             same_digits = np.isclose(true, exact, rtol=1e-9, atol=column.step * (column.off_step > 0.5))
             fits = np.where(rounded, 1 / np.abs(factors), same_digits & (true != written))
-            fits *= ~rounded | (not column.levels)
+            fits *= ~rounded | (not column.levels and not _holds_years(column))
+            fits *= (offsets == 0) | (np.abs(true) < HOTTEST)
             centre = self.estimate[:, None]
             # Some factor or other brings any number into a wide range, so only a narrow one points to a unit.
             fits *= ~rounded | ((self.high - self.low)[:, None] < 0.6 * np.abs(centre))
@@ -56,6 +57,10 @@ class Unlikely:
         true, likelihood = self.accounts()
         best = (likelihood * shares[_FAMILY]).argmax(1)
         return true[np.arange(len(best)), best], best
+
+
+def _holds_years(column: Quantity) -> bool:
+    return column.step == 1 and 1500 < column.middle <= column.high < 2200
 
 
 def learn_shares(suspects: list[Unlikely]) -> np.ndarray:

@@ -16,6 +16,8 @@ from unsmudge.tables.slips import LOOKALIKES, compare
 from unsmudge.tables.vocabulary import Vocabulary
 
 LIKELY = 9.0
+NEAR = 1.4
+"""A ratio to the middle of a column, less than that between any two of its likely units."""
 
 
 class NumberStrays:
@@ -33,7 +35,8 @@ class NumberStrays:
         texts = texts.filter(~texts.is_in(self.column.codes) & ~texts.str.contains(BOUND))
         for text, written in zip(texts, take_apart(texts), strict=True):
             proposal = self._reformat(text, written) if written else self._added_up(text)
-            guesses = [] if proposal and proposal.cause == "format" else self._guess_digits(text)
+            has_a_unit = written and len(written.after.strip()) > 1 and unit_name(written.after) in UNITS
+            guesses = [] if has_a_unit or (proposal and proposal.cause == "format") else self._guess_digits(text)
             if guesses and not (proposal and proposal.cause in ("unit", "typo")):
                 yield from guesses
             else:
@@ -51,20 +54,21 @@ class NumberStrays:
         fine_enough = column.off_step > 0.02 or column.on_step(np.array([value]))[0]
         return bool(lowest <= value <= column.high + margin and fine_enough)
 
+    def _is_far(self, value: float) -> bool:
+        return not self.column.middle / NEAR**2 < value < self.column.middle * NEAR**2
+
     def _added_up(self, text: str) -> Proposal | None:
-        """In the column's unit or, where it names none, in the only one that gives a usual value."""
-        own, amounts = self.unit or self.unit_in_name, in_each_unit(text)
-        values = dict(zip(amounts, self.column.snap(np.array(list(amounts.values()))).tolist(), strict=True))
-        fitting = [unit for unit, value in values.items() if (unit == own if own else self._typical(value))]
-        if len(fitting) != 1:
+        amounts = in_each_unit(text)
+        if (unit := self.unit or self.unit_in_name or self._apparent_unit(amounts)) not in amounts:
             return None
-        return Proposal(
-            text,
-            self.format.write_one(values[fitting[0]]),
-            LIKELY,
-            "unit",
-            f"its parts add up to that, in {fitting[0]}",
-        )
+        value = self.format.write_one(float(self.column.snap(np.array([amounts[unit]]))[0]))
+        return Proposal(text, value, LIKELY, "unit", f"it comes to that in the column's unit ({unit})")
+
+    def _apparent_unit(self, amounts: dict[str, float]) -> str:
+        """For a column that names none: the only one that gives a usual value, or one near its middle."""
+        typical = [unit for unit, value in amounts.items() if self._typical(self.column.snap(np.array([value]))[0])]
+        near = [unit for unit in typical if self.column.middle / NEAR < amounts[unit] < self.column.middle * NEAR]
+        return next((units[0] for units in (typical, near) if len(units) == 1), "")
 
     def _reformat(self, text: str, written: Written) -> Proposal | None:
         marks = sorted(
@@ -97,6 +101,8 @@ class NumberStrays:
         if (factor := conversion(unit, own)) is not None and factor != 1:
             converted = float(self.column.snap(np.array([value * factor]))[0])
             return rewritten(converted, "unit", f"in {affix}, where this column is in {own}", 0)
+        if not own and self._apparent_unit(in_each_unit(text)) not in ("", unit) and self._is_far(value):
+            return self._added_up(text)
         scale = (
             0.01 if unit == "%" else 100 if self.unit == "%" and not unit else MULTIPLIERS.get(unit_name(written.after))
         )

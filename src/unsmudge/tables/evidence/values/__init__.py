@@ -89,11 +89,7 @@ class ColumnValues:
 
     def _estimates(self, texts: list[str]) -> list[Proposal]:
         if self.spread and isinstance(self.column, Quantity):
-            middle, low, high = self.column.write(self.spread.usual())
-            why = (
-                f"most of this column is {low}" if low == high else f"half of this column lies between {low} and {high}"
-            )
-            return [Proposal(text, middle, VAGUE, "unlikely", why, True) for text in texts]
+            return list(_about_numbers(texts, self.column, self.spread))
         found = [
             Proposal(text, None, VAGUE, "unlikely", "is written unlike the rest of its column", True) for text in texts
         ]
@@ -105,7 +101,7 @@ class ColumnValues:
         """The place of each text that may be one, what was meant, and why. Of two accounts, the later is the better."""
         if not (is_rare := (seen := self.forms.count(texts)) <= MOST_REPEATS).any():
             return
-        if self.wording:
+        if self.wording and not getattr(self.column, "shapes", None):  # the letters of a code are no words
             yield from (slip for slip in self.wording.respelt(texts, seen).iter_rows() if is_rare[slip[0]])
         near = self.forms.nearest(texts)
         theirs = self.forms.count(near.fill_null("")) * near.is_not_null().to_numpy()
@@ -175,6 +171,19 @@ class Values(Evidence):
 _COLUMN = Schema(
     ColumnValues, "forms spread wording usual", given="column", forms=FORMS, spread=SPREAD, wording=WORDING
 )
+
+
+def _about_numbers(texts: list[str], column: Quantity, spread: Spread) -> Iterator[Proposal]:
+    usual, values = spread.usual(), column.format.read(pl.Series(texts))
+    middle, low, high = column.write(usual)
+    why = f"most of this column is {low}" if low == high else f"half of this column lies between {low} and {high}"
+    only_finer = (np.abs(values - usual[0]) <= 1.5 * (usual[2] - usual[1])) & ~column.on_step(values)
+    rounded = column.write(column.snap(np.where(only_finer, values, np.nan)))
+    for text, own in zip(texts, rounded.to_list(), strict=True):
+        if own is None:
+            yield Proposal(text, middle, VAGUE, "unlikely", why, True)
+        else:
+            yield Proposal(text, own, 2.0, "unlikely", "is given more finely than the rest of its column", True)
 
 
 def _usual(measured: dict[str, np.ndarray], counts: np.ndarray) -> dict[str, Any]:

@@ -69,6 +69,7 @@ class Wording:
             pl.col("triple").log1p().alias("word's rarest triple"),
             pl.col("two words"),
             (pl.col("meant").str.head(-1) == pl.col("word").str.head(-1)).fill_null(False).alias("word ends otherwise"),
+            (pl.col("meant").str.head(1) != pl.col("word").str.head(1)).fill_null(False).alias("word starts otherwise"),
             (pl.col("meant").str.len_chars().cast(pl.Int32) - letters).fill_null(0).alias("near word is longer"),
             in_column.alias("near word in column"),
             in_language.alias("near word in language"),
