@@ -8,6 +8,7 @@ import numpy as np
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.models import registry
+from unsmudge.models.core.threads import products_on_one_thread
 from unsmudge.models.outliers.row_model import CHUNK, RowModel, RowVerdict, State, by_chunks, median_and_upper_spread
 from unsmudge.outliers.filling import filled, fit_factors
 from unsmudge.outliers.scaling import centre_and_spread, scaled
@@ -84,6 +85,7 @@ class Scorer:
     """A value with more blame than this is taken for an error when its row is embedded."""
 
     @classmethod
+    @products_on_one_thread()
     def fit(
         cls, x: np.ndarray, starts: np.ndarray, model: RowModel, contamination: float | None, rng: np.random.Generator
     ) -> Self:
@@ -100,9 +102,11 @@ class Scorer:
         """Their names. A stored model keeps the parts that it was fitted with."""
         return self.state.get("parts", self.model.parts)
 
+    @products_on_one_thread()
     def score(self, x: np.ndarray) -> Scores:
         return Scores(*by_chunks(self._score, scaled(x, self.centre, self.spread)))
 
+    @products_on_one_thread()
     def embed(self, x: np.ndarray) -> np.ndarray:
         return by_chunks(self._embed, scaled(x, self.centre, self.spread))
 

@@ -21,7 +21,7 @@ from unsmudge.models.outliers.geometry import (
     whitened,
     whitening,
 )
-from unsmudge.models.outliers.neighbourhood import fit_neighbourhood, gap_and_loneliness
+from unsmudge.models.outliers.neighbourhood import fit_neighbourhood, gap_and_loneliness, sparseness
 from unsmudge.models.outliers.row_model import (
     RowVerdict,
     State,
@@ -38,7 +38,11 @@ _TRIMMED_TOGETHER = 1500
 """Rows of each half. With a few hundred, chance would decide which of two groups is trimmed."""
 _EPOCHS = 40
 _BLUR = 0.3
-_ACCOUNTS = (({"correlation": 1, "distance": 1}, 0), ({"gap": 1, "loneliness": 0.5}, 1), ({"extreme": 1}, 1.5))
+_ACCOUNTS = (
+    ({"correlation": 1, "distance": 1}, 0),
+    ({"gap": 1, "loneliness": 0.5, "sparseness": 2}, 0.5),
+    ({"extreme": 1}, 1.5),
+)
 """The ways in which a row can stand out, as the weights of their parts and a handicap. The worst counts.
 
 In a sum, the close neighbours of a cluster of outliers would excuse it, and wide data would average a wild value away.
@@ -62,7 +66,7 @@ class TrimmedVAE:
     ridge: float = 0.01
     """Added to the variance in every direction, as a share of the mean variance."""
 
-    parts: ClassVar[tuple[str, ...]] = ("correlation", "distance", "gap", "loneliness", "extreme")
+    parts: ClassVar[tuple[str, ...]] = ("correlation", "distance", "gap", "loneliness", "sparseness", "extreme")
 
     def __post_init__(self) -> None:
         require_positive(self, "hidden", "latent", "steps", "batch", "learning_rate", "axes", "ridge")
@@ -171,6 +175,7 @@ _PARTS: dict[str, Callable[[_Sight], np.ndarray]] = {
     "distance": lambda rows: distance_to_nearest(rows.x, rows.judge["landmarks"], _LANDMARK_DRAWS),
     "gap": lambda rows: rows.local[0],
     "loneliness": lambda rows: rows.local[1],
+    "sparseness": lambda rows: sparseness(rows.judge["neighbourhood"], rows.given),
     "extreme": lambda rows: np.abs(rows.x).max(axis=1) * rows.judge["unit"],
     # Only detectors stored in format 1 have these three.
     "reconstruction": lambda rows: np.sqrt(rows.misses.sum(axis=1)),
