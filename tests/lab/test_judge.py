@@ -23,6 +23,9 @@ def test_the_command_trains_a_judge_on_planted_errors(tmp_path, capsys):
     assert not cases[0].wrong.any() and sum(case.wrong.sum() for case in cases) > 50
     rebuild([tables], tmp_path / "weights", kept, processes=1, steps=200)
     assert "from 2 tables" in capsys.readouterr().out
+    written = (tmp_path / "weights").read_bytes()
+    rebuild([tables], tmp_path / "weights", kept, score_only=True, processes=1)
+    assert "On 1 tables" in capsys.readouterr().out and (tmp_path / "weights").read_bytes() == written
     judge = JudgeWeights.load(tmp_path / "weights")
     bands = reliability(judge, cases).filter(about="wrong")
     assert bands["observed"][0] < 0.1 and bands["observed"][-1] > 0.9

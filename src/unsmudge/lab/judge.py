@@ -13,7 +13,7 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.lab.judge_cases import Examples, cases_of, examples_of, is_held_out, tables_in
 from unsmudge.lab.judge_scores import detection, reliability
 from unsmudge.lab.judge_training import STEPS, train_judge
-from unsmudge.tables.judge.weights import SHIPPED
+from unsmudge.tables.judge.weights import SHIPPED, JudgeWeights
 
 
 def examples_in(path: Path, keep: Path | None) -> list[Examples]:
@@ -33,11 +33,12 @@ def rebuild(
     output: Annotated[Path, typer.Option(help="Default: the weights in the package.", show_default=False)] = SHIPPED,
     keep: Annotated[Path | None, typer.Option(help="A folder of your own for the measurements, to use again.")] = None,
     leave_out: Annotated[bool, typer.Option(help="Also train without each source, to show what it adds.")] = False,
+    score_only: Annotated[bool, typer.Option(help="Train nothing, and score the weights in --output.")] = False,
     processes: int = 2,
     steps: int = STEPS,
 ) -> None:
     """Plant errors in real tables, and train the judge to find them."""
-    paths = tables_in(folders)
+    paths = [path for path in tables_in(folders) if not score_only or is_held_out(path.name)]
     kept = {
         path: pickle.loads((keep / path.name).read_bytes()) for path in paths if keep and (keep / path.name).exists()
     }
@@ -45,11 +46,13 @@ def rebuild(
         fresh = pool.imap(partial(examples_in, keep=keep), [path for path in paths if path not in kept])
         cases = [case for path in paths for case in (kept[path] if path in kept else next(fresh))]
     taught, held_out = ([case for case in cases if is_held_out(case.name) == held] for held in (False, True))
-    judge = train_judge(taught, steps=steps)
-    judge.save(output)
-    print(f"Wrote {output}, from {len({case.name for case in taught})} tables.")
+    if score_only:
+        judge = JudgeWeights.load(output)
+    else:
+        (judge := train_judge(taught, steps=steps)).save(output)
+        print(f"Wrote {output}, from {len({case.name for case in taught})} tables.")
     if held_out:
-        sources = sorted({name.partition(":")[0] for name in judge.names}) if leave_out else []
+        sources = sorted({name.partition(":")[0] for name in judge.names}) if leave_out and taught else []
         others = ((source, train_judge(taught, steps=steps, without=[source])) for source in sources)
         # Only where there is a network can leaving it out tell.
         compared = [case for case in held_out if case.with_network]

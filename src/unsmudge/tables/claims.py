@@ -75,6 +75,8 @@ class Measured(NamedTuple):
     """Which rows it would have the judge look at."""
     at: Callable[[np.ndarray], dict[str, Any]]
     """From some rows to their measurements by name: each one value for all of them, or one for each."""
+    plain: np.ndarray | None = None
+    """Which rows have a fault that real tables have too, so that the judge has learned to pass it."""
 
 
 Estimator = Callable[[np.ndarray, np.ndarray], pl.DataFrame]

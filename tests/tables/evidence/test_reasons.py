@@ -5,6 +5,10 @@ import polars as pl
 import pytest
 
 import unsmudge
+from unsmudge.tables.claims import about
+from unsmudge.tables.evidence.values.wording import MISSPELT, Wording
+from unsmudge.tables.judge.accounts import best_accounts
+from unsmudge.tables.judge.learned import LearnedJudge
 
 RNG = np.random.default_rng(0)
 INCHES = [str(height) for height in RNG.normal(68, 4, 300).round().astype(int)]
@@ -45,8 +49,41 @@ def test_the_letters_of_an_odd_code_are_not_respelt():
     assert unsmudge.clean(table).findings.select("row", "suggestion").rows() == [(600, None)]
 
 
-def test_a_lone_misspelling_of_a_word_that_free_text_keeps_using_is_found(by_text):
-    syllables = ["ka", "lo", "mir", "zen", "tu", "bra", "vos", "qui", "nex", "dal"]
-    names = ["".join(RNG.choice(syllables, 4)).title() + " Technology Ltd" for _ in range(400)]
-    result = by_text({"firm": [*names, "Lumen Technolgy Ltd"]})
-    assert result.findings.select("row", "suggestion").rows() == [(400, "Lumen Technology Ltd")]
+@pytest.mark.parametrize(
+    ("odd", "plain"),
+    [("Lumen Technolgy Ltd", True), ("Lumen Stret Ltd", True), ("Yarris Street Ltd", False), ("Technolgy", False)],
+)
+def test_a_lone_misspelling_of_a_word_that_free_text_keeps_using_is_plain(odd, plain):
+    texts = pl.Series([*(f"Harris Street Technology {number}" for number in range(50)), odd])
+    once = np.ones(len(texts), int)
+    assert Wording.fit(texts, once).measure(texts, once)[MISSPELT].tolist() == [0] * 50 + [plain]
+
+
+def test_what_is_plainly_misspelt_is_a_finding_whatever_the_judge_says(by_text, monkeypatch):
+    look = LearnedJudge.look
+
+    def passing_all(judge, suspects):
+        seen = look(judge, suspects)
+        return seen._replace(log_odds=np.full(seen.log_odds.shape, -9.0))
+
+    monkeypatch.setattr(LearnedJudge, "look", passing_all)
+    result = by_text({"firm": [*(f"Firm {number} Technology" for number in range(90)), "Lumen Technolgy"]})
+    assert result.findings.select("row", "suggestion", "applied").rows() == [(90, "Lumen Technology", False)]
+
+
+def test_a_value_that_is_only_new_is_not_offered_the_commonest_old_one():
+    table = pl.DataFrame({"animal": RNG.choice(["CAT", "DOG", "HORSE"], 400), "age": RNG.integers(1, 15, 400)})
+    found = unsmudge.clean(table).cleaner.clean(pl.DataFrame({"animal": ["FERRET"], "age": [4]})).findings
+    assert found.select("cause", "suggestion").rows() == [("new value", None)]
+
+
+def test_each_source_gives_a_cell_one_reason():
+    claims = [
+        about(np.array([0]), 0, "New York", 2.0, cause, why).with_columns(source=pl.lit(source))
+        for source, cause, why in [
+            ("text", "spelling", "a"),
+            ("text", "typo", "b"),
+            ("dependencies", "dependency", "c"),
+        ]
+    ]
+    assert best_accounts(pl.concat(claims))["why"].to_list() == ["a, and c"]

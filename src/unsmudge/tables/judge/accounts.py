@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from unsmudge.tables.claims import CELL, MOVED, RULE, gathered
+from unsmudge.tables.claims import CELL, MOVED, NEW_VALUE, RULE, gathered
 
 JUDGED = pl.Schema(
     {
@@ -41,7 +41,7 @@ def best_accounts(claims: pl.DataFrame) -> pl.DataFrame:
         .agg(
             odds.sum(),
             pl.col("cause", "order").first(),
-            pl.col("why").head(2).str.join(", and "),
+            pl.col("why").filter(pl.col("source").is_first_distinct()).head(2).str.join(", and "),
             guess=pl.col("guess").all(),
             ruled=ruled.any(),
             clearly_ruled=(ruled & ~pl.col("guess")).any(),
@@ -87,6 +87,9 @@ def combine(accounts: pl.DataFrame, estimates: pl.DataFrame, doubts: np.ndarray)
     both = accounts.join(estimates, CELL, "full", coalesce=True)
     total, doubt = pl.col("total").fill_null(0), pl.lit(pl.Series(doubts[both["row"], both["position"]]))
     told = pl.col("own_why").is_null() | (total >= 1) | ((total >= 0.5) & (total >= doubt))
+    # That a value is new says nothing for the commonest old one.
+    is_only_new = (pl.col("cause") == NEW_VALUE) & pl.col("suggestion").is_null() & pl.col("rough")
+    both = both.with_columns(estimate=pl.when(~is_only_new.fill_null(False)).then("estimate"))
     named = pl.col("suggestion").is_not_null() & ((total >= 0.5) | pl.col("estimate").is_null())
     exact = pl.col("suggestion").is_null() & pl.col("estimate").is_not_null() & ~pl.col("rough")
     return both.select(

@@ -34,6 +34,8 @@ class Suspects(NamedTuple):
     rows: np.ndarray
     measured: dict[str, Any]
     """By `source: name`, one value for each cell or one for all. What is not listed counts as 0."""
+    plain: np.ndarray
+    """Which are plainly at fault."""
 
     @property
     def customary(self) -> np.ndarray:
@@ -49,23 +51,6 @@ class Suspects(NamedTuple):
         """Which a gap as wide as all the rest parts from a column that has no long tail."""
         tail, gap, spike = self.matrix(["values: tail", "values: widest gap", "values: commonest number"]).T
         return (tail < 1.5) & (gap > np.log(4)) & (spike < 0.3)
-
-    @property
-    def misspelt(self) -> np.ndarray:
-        """Which phrases have a word that is in no language, and one letter off from one that their column keeps using.
-
-        Names lie near each other too, most often by their first or last letter. So it takes two of these signs: the
-        word is long, the other is common in the language, and the other is far commoner in the column.
-        """
-
-        def of(name: str) -> np.ndarray:
-            return self.matrix([f"values: {name}"])[:, 0]
-
-        length, commoner = np.exp(of("word length")), np.exp(of("near word in column") - of("word elsewhere"))
-        is_no_word = (of("word frequency") < 1.8) & (of("near word in language") > 2.3) & (of("two words") < 3.5)
-        is_inside = (of("word starts otherwise") + of("word ends otherwise") == 0) & (of("words") > 0) & (length > 4.5)
-        signs = np.sum([length > 6.5, of("near word's frequency") >= 4, commoner > 7.5], 0)
-        return is_no_word & is_inside & (of("word elsewhere") < np.log(3.5)) & (commoner > 2.9) & (signs >= 2)
 
     def matrix(self, names: list[str]) -> np.ndarray:
         matrix = np.zeros((len(names), len(self.rows)), np.float32)
@@ -101,7 +86,8 @@ def suspects_in(
             measured |= _strongest_claims(cells, chosen, rows.count)
         for source, part in parts.items():
             measured |= {f"{source}: {name}": measure for name, measure in part.at(chosen).items()}
-        yield Suspects(position, chosen, measured)
+        plain = [part.plain[chosen] for part in parts.values() if part.plain is not None]
+        yield Suspects(position, chosen, measured, np.logical_or.reduce([np.zeros(len(chosen), bool), *plain]))
 
 
 def _strongest_claims(cells: pl.DataFrame, chosen: np.ndarray, rows: int) -> dict[str, np.ndarray]:

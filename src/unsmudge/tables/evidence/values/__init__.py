@@ -17,7 +17,7 @@ from unsmudge.tables.claims import CLAIM, Claims, Measured, Proposal, about, cel
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.values.forms import FORMS, Forms
 from unsmudge.tables.evidence.values.numbers import SPREAD, Spread
-from unsmudge.tables.evidence.values.wording import WORDING, Wording
+from unsmudge.tables.evidence.values.wording import MISSPELT, WORDING, Wording
 from unsmudge.tables.memo import EachResult, LastResult
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import Vocabulary
@@ -136,7 +136,8 @@ class Values(Evidence):
         texts, where = rows.distinct(position)
         if (known := self.columns[position]) is None or texts.is_empty():
             return None
-        measured = known.measure(texts)
+        measured = dict(known.measure(texts))
+        misspelt = measured.pop(MISSPELT, None)
         odd = (measured["same outline"] < np.log(0.03)) & (measured["share"] < np.log(0.03))
         if known.usual["text"]:
             odd |= (measured["count"] < np.log(3.5)) | (measured["near value is commoner"] > 1)
@@ -150,7 +151,9 @@ class Values(Evidence):
             own = where[chosen]
             return known.usual | {name: np.append(measure, 0)[own] for name, measure in measured.items()}
 
-        return Measured(np.append(odd, False)[where], at)
+        return Measured(
+            np.append(odd, False)[where], at, None if misspelt is None else np.append(misspelt > 0, False)[where]
+        )
 
     def _estimates(self, rows: Rows, wanted: np.ndarray, doubt: np.ndarray) -> pl.DataFrame:
         """Only for cells that are findings: for any other, it has no better value to offer."""

@@ -13,6 +13,7 @@ from unsmudge.tables import words
 from unsmudge.tables.hashes import Counts, NearTexts, code_points, runs_in
 
 MOST_WORDS = 20_000
+MISSPELT = "misspelt"
 _WORD = r"[\pL\pM]{3,}"
 
 
@@ -69,7 +70,6 @@ class Wording:
             pl.col("triple").log1p().alias("word's rarest triple"),
             pl.col("two words"),
             (pl.col("meant").str.head(-1) == pl.col("word").str.head(-1)).fill_null(False).alias("word ends otherwise"),
-            (pl.col("meant").str.head(1) != pl.col("word").str.head(1)).fill_null(False).alias("word starts otherwise"),
             (pl.col("meant").str.len_chars().cast(pl.Int32) - letters).fill_null(0).alias("near word is longer"),
             in_column.alias("near word in column"),
             in_language.alias("near word in language"),
@@ -77,6 +77,7 @@ class Wording:
             (frequency == 0).sum().over("owner").log1p().alias("unknown words"),
             pl.len().over("owner").log().alias("words"),
             (2 + (in_column + in_language / 2) * (letters > 3) - 1.5 * elsewhere - frequency).alias("word suspicion"),
+            _is_plainly_misspelt(elsewhere.exp()).alias(MISSPELT),
         )
         return found.sort(["word suspicion", "word"], descending=True).unique(
             "owner", keep="first", maintain_order=True
@@ -121,6 +122,21 @@ class Wording:
 
 
 WORDING = Schema(Wording, "counts language", counts=PAIRS)
+
+
+def _is_plainly_misspelt(times: pl.Expr) -> pl.Expr:
+    """A rare word of a phrase that is in no language, and one letter off from one that its column keeps using.
+
+    Names lie near each other too, most often by their first or last letter. So it takes two of these signs: the word
+    is long, the other is common in the language, and the other is far commoner in the column.
+    """
+    word, meant, frequency = pl.col("word").str, pl.col("meant").str, pl.col("frequency")
+    commoner = (pl.col("rival") + 1) / times
+    is_no_word = (frequency < 1.8) & (pl.col("their frequency") > frequency + 2.3) & (pl.col("two words") < 3.5)
+    is_inside = (word.head(1) == meant.head(1)) & (word.head(-1) != meant.head(-1)) & (word.len_chars() > 4)
+    signs = pl.sum_horizontal(word.len_chars() > 6, pl.col("near frequency") >= 4, commoner > 7.5)
+    is_rare = (times < 3.5) & (commoner > 2.9)
+    return (is_no_word & is_inside & is_rare & (signs >= 2) & (pl.len().over("owner") > 1)).fill_null(False)
 
 
 @cache
