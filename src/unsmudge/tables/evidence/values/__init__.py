@@ -101,7 +101,8 @@ class ColumnValues:
         """The place of each text that may be one, what was meant, and why. Of two accounts, the later is the better."""
         if not (is_rare := (seen := self.forms.count(texts)) <= MOST_REPEATS).any():
             return
-        if self.wording and not getattr(self.column, "shapes", None):  # the letters of a code are no words
+        # The letters of a code are no words.
+        if self.wording and all(" " in shape for shape in getattr(self.column, "shapes", ())):
             yield from (slip for slip in self.wording.respelt(texts, seen).iter_rows() if is_rare[slip[0]])
         near = self.forms.nearest(texts)
         theirs = self.forms.count(near.fill_null("")) * near.is_not_null().to_numpy()
