@@ -17,8 +17,9 @@ BOUND = (
     r"(?i)^\s*(?:(?:[<>≤≥~≈]=?|under|over|below|above|up to|at least|at most|(?:less|more|fewer) than)"
     r"[^\d]{0,4}\d[\d.,]*"
     r"|[^\d]{0,3}\d[\d.,]*[^\d]{0,8}(?:\+|(?:or|and) (?:more|less|fewer|over|under|above|below|older|up)))[^\d]{0,10}$"
+    r"|^\s*(?:[*†‡]{1,3}|\([dsxz]\)|suppressed|redacted|withheld)\s*$"
 )
-"""A limit or an approximation, such as `<0.01` or `90+`: true, though not a number."""
+"""A limit, an approximation or a value withheld, such as `<0.01`, `90+` or `*`: true, though not a number."""
 SAMPLE = 1_500
 CODE_SHARE = 0.02
 

@@ -241,7 +241,9 @@ def _with_reasons(found: pl.LazyFrame) -> pl.LazyFrame:
         )
 
     arrow = pl.when("estimate").then(pl.lit(" → about ")).otherwise(pl.lit(" → "))
-    change = pl.when(pl.col("suggestion").is_not_null()).then(arrow + quoted("suggestion")).otherwise(pl.lit(""))
+    # Where the change lies in the part that is cut, the rest of the reason names it.
+    shows = pl.col("suggestion").is_not_null() & (quoted("suggestion") != quoted("value"))
+    change = pl.when(shows).then(arrow + quoted("suggestion")).otherwise(pl.lit(""))
     reason = pl.col("column") + " " + quoted("value") + change + ": " + pl.col("why")
     findings = found.with_columns(pl.col("suggestion").replace("", None), reason=reason)
     return findings.select(*FIELDS, "why", "text", "locked")

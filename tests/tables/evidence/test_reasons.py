@@ -87,3 +87,14 @@ def test_each_source_gives_a_cell_one_reason():
         ]
     ]
     assert best_accounts(pl.concat(claims))["why"].to_list() == ["a, and c"]
+
+
+@pytest.mark.parametrize("mark", ["*", "(D)", "Suppressed"])
+def test_a_value_that_was_withheld_is_no_finding(mend, mark):
+    assert mend(INCHES, mark) == ([mark], [None])
+
+
+def test_a_suffix_that_several_codes_have_is_no_finding(mend):
+    codes = [f"CT-{letter}{number % 4}_{number:03}" for letter in "CEW" for number in range(200)]
+    assert mend(codes, "CT-W3_015-I", "CT-C3_009-I", "CT-E1_044-M")[1] == [None] * 3
+    assert mend(codes, "CT-W3_015-I")[1][0]["cause"] == "pattern"

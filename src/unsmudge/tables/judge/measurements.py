@@ -47,6 +47,12 @@ class Suspects(NamedTuple):
         return (misformed + unreadable > 0) & (is_moment == 0) & (alike > CUSTOM)
 
     @property
+    def of_a_second_pattern(self) -> np.ndarray:
+        """Which codes break their column's pattern just as other codes do, as by a suffix for a branch."""
+        unfit, cells, same_shape = self.matrix(["text: pattern", "values: cells", "values: same shape"]).T
+        return (unfit > 0) & (np.exp(same_shape + cells) > 2)
+
+    @property
     def cut_off(self) -> np.ndarray:
         """Which a gap as wide as all the rest parts from a column that has no long tail."""
         tail, gap, spike = self.matrix(["values: tail", "values: widest gap", "values: commonest number"]).T

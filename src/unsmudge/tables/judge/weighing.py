@@ -99,6 +99,7 @@ class Weighing:
         def noting() -> Iterator[Suspects]:
             for some in self.suspects(judge.corrected, np.flatnonzero(deference == 1).tolist()):
                 at = some.rows, some.position
+                lone[at] &= ~some.of_a_second_pattern
                 lone[at] |= (some.cut_off & (self._doubt[at] > 0.9)) | some.plain
                 customary[at] = some.customary & (some.position not in judge.corrected)
                 yield some

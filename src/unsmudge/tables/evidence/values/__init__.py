@@ -17,13 +17,11 @@ from unsmudge.tables.claims import CLAIM, Claims, Measured, Proposal, about, cel
 from unsmudge.tables.evidence.base import Evidence, Lesson
 from unsmudge.tables.evidence.values.forms import FORMS, Forms
 from unsmudge.tables.evidence.values.numbers import SPREAD, Spread
-from unsmudge.tables.evidence.values.wording import MISSPELT, WORDING, Wording
+from unsmudge.tables.evidence.values.wording import MISSPELT, MOST_REPEATS, WORDING, Wording
 from unsmudge.tables.memo import EachResult, LastResult
 from unsmudge.tables.rows import Rows
 from unsmudge.tables.vocabulary import Vocabulary
 
-MOST_REPEATS = 30
-"""A commoner value is not taken for a slip of the hand."""
 VAGUE = 0.01
 """The odds of an account that any other goes before."""
 _NAMES_A_KEY = re.compile(r"(?i)(id|no|nr|num|number|code|key|zip)(\b|_)")

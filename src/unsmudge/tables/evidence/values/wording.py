@@ -13,6 +13,8 @@ from unsmudge.tables import words
 from unsmudge.tables.hashes import Counts, NearTexts, code_points, runs_in
 
 MOST_WORDS = 20_000
+MOST_REPEATS = 30
+"""A commoner text is not taken for a slip of the hand."""
 MISSPELT = "misspelt"
 _WORD = r"[\pL\pM]{3,}"
 
@@ -135,7 +137,7 @@ def _is_plainly_misspelt(times: pl.Expr) -> pl.Expr:
     is_no_word = (frequency < 1.8) & (pl.col("their frequency") > frequency + 2.3) & (pl.col("two words") < 3.5)
     is_inside = (word.head(1) == meant.head(1)) & (word.head(-1) != meant.head(-1)) & (word.len_chars() > 4)
     signs = pl.sum_horizontal(word.len_chars() > 6, pl.col("near frequency") >= 4, commoner > 7.5)
-    is_rare = (times < 3.5) & (commoner > 2.9)
+    is_rare = (times < 3.5) & (pl.col("count") <= MOST_REPEATS) & (commoner > 2.9)
     return (is_no_word & is_inside & is_rare & (signs >= 2) & (pl.len().over("owner") > 1)).fill_null(False)
 
 
