@@ -13,7 +13,7 @@ from scipy import ndimage
 from scipy.special import expit, logsumexp
 
 from unsmudge.files.images import sets as image_files
-from unsmudge.files.images.formats import differing
+from unsmudge.files.images.formats import differing, positions
 from unsmudge.files.images.pixels import ANY_SIZE
 from unsmudge.files.images.sets import ImageSet, Repairs
 from unsmudge.findings import DECIDED_CAUSE, FINDING_PROBABILITY, STATE, Findings, Repair
@@ -21,6 +21,7 @@ from unsmudge.images import policy, proposals
 from unsmudge.images.identity import name_of, printable
 from unsmudge.images.reading import CERTAIN, RUN_VALUES, Reader, runs
 from unsmudge.models.core.imagery import Cause
+from unsmudge.models.marks.side_by_side import Result
 from unsmudge.progress import track
 
 OUTPUT_NAMES = (*image_files.OUTPUT_NAMES, "marks")
@@ -41,7 +42,7 @@ class ImageOutcome:
         self._causes = reader.fitted.causes
         self._rows = np.arange(images.count)
         self._remembered: dict[bytes, tuple[tuple[np.ndarray, ...], np.ndarray]] = {}
-        judged = [reader.judge(pixels) for _, pixels in self._read(self._rows, "Checking")]
+        judged = self._each(lambda run: reader.judge(images.read(run)), self._rows, "Checking")
         self._odds, self._labels = map(np.concatenate, zip(*judged, strict=True))
         self._usable = images.usable(self._rows)
         self._odds[~self._usable], self._labels[~self._usable] = -np.inf, -1
@@ -271,9 +272,9 @@ class ImageOutcome:
         least = FINDING_PROBABILITY if self._labels[row] == 1 else min(FINDING_PROBABILITY, chances.max())
         return [cause for cause, chance in zip(self._causes, chances, strict=True) if chance >= least]
 
-    def _read(self, rows: np.ndarray, task: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _each(self, work: Callable[[np.ndarray], Result], rows: np.ndarray, task: str) -> Iterator[Result]:
         parts = runs(rows, self.images)
-        return ((run, self.images.read(run)) for run in track(parts, task, len(parts)))
+        return track(self._reader.each(work, parts, self.images), task, len(parts))
 
     def _cleaned(self, run: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         applied = self._applied[run]
@@ -283,31 +284,27 @@ class ImageOutcome:
     def _repaired(self, rows: np.ndarray, pixels: np.ndarray, chances: np.ndarray) -> np.ndarray:
         """A photograph is slow to repair, and the report shows those that are written, so a few repairs are kept."""
         if (key := rows.tobytes() + chances.tobytes()) in self._remembered:
-            repaired, (where, values) = pixels.copy(), self._remembered[key]
+            repaired, (where, values) = pixels.copy("K"), self._remembered[key]
             repaired[where] = values
             return repaired
         repaired = self._reader.repair(pixels, chances, self._least)
         if len(rows) == 1 and len(self._remembered) < MOST_REMEMBERED:
             changed = differing(pixels, repaired)
             if np.count_nonzero(changed) <= RUN_VALUES // 16:
-                self._remembered[key] = (
-                    (where := np.unravel_index(np.flatnonzero(changed), changed.shape)),
-                    repaired[where],
-                )
+                self._remembered[key] = (where := positions(changed)), repaired[where]
         return repaired
 
     def _repairs(self) -> Iterator[Repairs]:
-        parts = runs(self._rows, self.images)
-        for run in track(parts, "Writing", len(parts)):
+        def repairs(run: np.ndarray) -> Repairs:
             rows = run[self._applied[run]]
             before = self.images.read(rows)
             after = self._repaired(rows, before, self._acted_on[rows])
-            changed = differing(before, after)
-            del before
-            yield Repairs(run, rows, after, changed)
+            return Repairs(run, rows, after, differing(before, after))
+
+        return self._each(repairs, self._rows, "Writing")
 
     def _dense(self, compute: Callable[[np.ndarray, np.ndarray], np.ndarray], dtype: str) -> Any:
-        parts = ((run, compute(run, pixels)) for run, pixels in self._read(self._rows, "Repairing"))
+        parts = self._each(lambda run: (run, compute(run, self.images.read(run))), self._rows, "Repairing")
         if len(set(map(self.images.size_of, self._rows.tolist()))) > 1:
             return [image for _, part in parts for image in part.astype(dtype, copy=False)]
         result = np.empty((self.images.count, *self.images.layout[:3]), dtype)
@@ -316,7 +313,9 @@ class ImageOutcome:
         return result
 
     def _describe(self, rows: np.ndarray) -> list[np.ndarray]:
-        parts = [self._reader.describe(pixels, self._chances[run]) for run, pixels in self._read(rows, "Encoding")]
+        parts = self._each(
+            lambda run: self._reader.describe(self.images.read(run), self._chances[run]), rows, "Encoding"
+        )
         return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
 

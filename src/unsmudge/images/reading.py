@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -17,6 +17,7 @@ from unsmudge.models import devices
 from unsmudge.models.core.imagery import FittedImageModel
 from unsmudge.models.marks.photographs.model import Photographs
 from unsmudge.models.marks.photographs.picture import Picture
+from unsmudge.models.marks.side_by_side import Result, side_by_side
 
 RUN_VALUES = 4_000_000
 CERTAIN = 40.0
@@ -64,6 +65,10 @@ class Reader(ABC):
     @property
     def device(self) -> str:
         return devices.name()
+
+    def each(self, work: Callable[[np.ndarray], Result], parts: list[np.ndarray], images: ImageSet) -> Iterator[Result]:
+        """The `work` on each run of rows, in order."""
+        return map(work, parts)
 
     @abstractmethod
     def repair(self, pixels: np.ndarray, chances: np.ndarray, least: float) -> np.ndarray:
@@ -117,8 +122,11 @@ class PhotographReader(Reader):
     def device(self) -> str:
         return "cpu"
 
+    def each(self, work: Callable[[np.ndarray], Result], parts: list[np.ndarray], images: ImageSet) -> Iterator[Result]:
+        return side_by_side(work, parts, images.most_pixels)
+
     def repair(self, pixels: np.ndarray, chances: np.ndarray, least: float) -> np.ndarray:
-        repaired = pixels.copy()
+        repaired = pixels.copy("K")
         for picture, own in zip(self._pictures(repaired), chances, strict=True):
             self.fitted.repair(picture, own, least)
         return repaired

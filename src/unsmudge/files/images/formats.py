@@ -3,9 +3,11 @@
 import io
 import logging
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +20,7 @@ from unsmudge.files.images import jpeg, orientation, tiff
 from unsmudge.files.images.pixels import MOST_PIXELS, PixelFormat, Unusable, converted, nearest_entries
 
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP")
+_LINES_AT_ONCE = 64
 _REACH = 34
 """How far a change can spread: across a JPEG's largest block, and a little into the next."""
 _MODES = {
@@ -64,12 +67,16 @@ def read_pixels(path: Path, header: Header) -> np.ndarray:
             return np.atleast_3d(np.load(path))
         if header.format == "TIFF":
             return tiff.read(path)
+        import imagecodecs
+
+        # This spares Pillow's three copies, but would pass over a missing end in silence.
+        if header.format == "JPEG" and header.layout.channels < 4 and (content := path.read_bytes()).endswith(jpeg.END):
+            with suppress(imagecodecs.Jpeg8Error):
+                return np.atleast_3d(imagecodecs.jpeg8_decode(content))
         with Image.open(path, formats=_PILLOW_FORMATS) as image:
             if not _deep_channels(image, path):
                 mode = {"1": "L", "P": "RGBA"}.get(image.mode)
                 return np.atleast_3d(np.array(image.convert(mode) if mode else image))
-        import imagecodecs
-
         return imagecodecs.png_decode(path.read_bytes())
 
 
@@ -80,36 +87,67 @@ def write_repaired(source: Path, target: Path, colour: np.ndarray, changed: np.n
     """
     header = peek(source)
     pixels, (_, _, channels, dtype) = read_pixels(source, header), header.layout
-    pixels[changed, :channels] = converted(colour[changed], channels, dtype)
+    where = positions(changed)
+    old = pixels[where]
+    pixels[*where, :channels] = converted(colour[where], channels, dtype)
     with _guarded("written"):
         if header.format == "NPY":
             with target.open("wb") as file:
                 np.save(file, pixels.reshape(np.load(source, mmap_mode="r").shape))
         else:
             {"TIFF": tiff.patch, "JPEG": jpeg.patch}.get(header.format, _save)(source, target, pixels, changed)
-    del pixels
-    differs = differing(read_pixels(source, header), read_pixels(target, header))
+    pixels[where] = old
+    differs = differing(pixels, read_pixels(target, header))
     if any((differs.any(axis) & ~maximum_filter1d(changed.any(axis), 2 * _REACH + 1)).any() for axis in (0, 1)):
         raise Unusable("cannot be written without changing other pixels")
     return differs
 
 
 def differing(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Which pixels differ. A channel at a time is far quicker than `any` along so short an axis."""
+    """Which pixels differ. Most lines don't, and `any` is slow along an axis as short as the channels'."""
     differs = np.zeros(before.shape[:-1], bool)
-    for channel in range(before.shape[-1]):
-        differs |= before[..., channel] != after[..., channel]
+    for start in range(0, before.shape[-3], _LINES_AT_ONCE):
+        lines = np.s_[..., start : start + _LINES_AT_ONCE, :, :]
+        if (unlike := before[lines] != after[lines]).any():
+            differs[lines[:-1]] = reduce(np.logical_or, np.moveaxis(unlike, -1, 0))
     return differs
+
+
+def positions(mask: np.ndarray) -> tuple[np.ndarray, ...]:
+    """As `np.nonzero`, which is slow on more than one axis."""
+    return np.unravel_index(np.flatnonzero(mask), mask.shape)
+
+
+class _Quiet:
+    """Hides the codecs' complaints. The filters are the whole process's: the last thread out restores them."""
+
+    def __init__(self) -> None:
+        self._lock, self._filters, self._inside = threading.Lock(), ExitStack(), set[object]()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._inside:
+                self._filters.enter_context(warnings.catch_warnings(action="ignore"))
+                (log := logging.getLogger("tifffile")).addFilter(silence := lambda _: False)
+                self._filters.callback(log.removeFilter, silence)
+            self._inside.add(visit := object())
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._inside.remove(visit)
+                if not self._inside:
+                    self._filters.close()
+
+
+_quiet = _Quiet()
 
 
 @contextmanager
 def _guarded(verb: str) -> Iterator[None]:
-    def silence(_: logging.LogRecord) -> bool:
-        return False
-
-    (log := logging.getLogger("tifffile")).addFilter(silence)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _quiet():
             yield
     except Unusable:
         raise
@@ -121,8 +159,6 @@ def _guarded(verb: str) -> Iterator[None]:
         if verb == "written" and isinstance(error, OSError) and error.errno:
             raise  # A full disk is no fault of this file's.
         raise Unusable(f"cannot be {verb} ({getattr(error, 'strerror', None) or error})") from None
-    finally:
-        log.removeFilter(silence)
 
 
 def _orientation(image: Image.Image) -> int:

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from scipy.fft import dctn
 from unsmudge.files.images.pixels import Unusable
 
 _TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]], np.float32)
-_START, _SCAN, _END = b"\xff\xd8", 0xDA, 0xD9
+_START, _SCAN, END = b"\xff\xd8", 0xDA, b"\xff\xd9"
 _JFIF, _ADOBE = 0xE0, 0xEE
 _METADATA = frozenset({*range(0xE0, 0xF0), 0xFE})
 _FRAMES = frozenset({0xC0, 0xC1, 0xC2})
@@ -20,6 +21,8 @@ _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
 """Not a stuffed byte, a restart or padding, which belong to the coded data."""
 _PLANES = ("Y", "Cb", "Cr", "K")
 _BLOCKS_AT_ONCE = 4096
+_library = threading.Lock()
+"""jpeglib keeps state between its calls."""
 
 
 def patch(source: Path, target: Path, pixels: np.ndarray, changed: np.ndarray) -> None:
@@ -36,11 +39,14 @@ def patch(source: Path, target: Path, pixels: np.ndarray, changed: np.ndarray) -
     # It also writes only three planes. The fourth gets a pass of its own, in which the frame names it first.
     for planes, turn in (((3,), 1), ((0, 1, 2), -1)) if pixels.shape[-1] == 4 else ((range(pixels.shape[-1]), 0),):
         target.write_bytes(b"".join([_START, *colour, *(_turned(each, turn) for each in coded)]))
-        jpeg = jpeglib.read_dct(str(target))
+        with _library:
+            jpeg = jpeglib.read_dct(str(target))
+            jpeg.load()
         for place, plane in enumerate(planes):
             _recode(jpeg, place, plane, pixels, changed)
         jpeg.markers = []
-        jpeg.write_dct(str(target), flags=["+OPTIMIZE_CODING"])
+        with _library:
+            jpeg.write_dct(str(target), flags=["+OPTIMIZE_CODING"])
         coded = [each for each in _segments(target.read_bytes())[0] if each[1] not in _METADATA]
     names = next(each for each in segments if each[1] in _FRAMES)[10::3]
     main = b"".join([_START, *(each for each in segments if each[1] in _METADATA), *(_named(s, names) for s in coded)])
@@ -52,13 +58,13 @@ def _segments(content: bytes) -> tuple[list[bytes], bytes]:
     segments: list[bytes] = []
     at = len(_START)
     while found := _MARKER.search(content, at):
-        if found[0][1] == _END:
+        if found[0] == END:
             return [*segments, found[0]], content[found.end() :]
         at = found.end() + int.from_bytes(content[found.end() : found.end() + 2])
         if found[0][1] == _SCAN:
             at = after.start() if (after := _MARKER.search(content, at)) else len(content)
         segments.append(content[found.start() : at])
-    return [*segments, bytes([0xFF, _END])], b""
+    return [*segments, END], b""
 
 
 def _turned(segment: bytes, turn: int) -> bytes:
@@ -80,9 +86,9 @@ def _named(segment: bytes, names: bytes) -> bytes:
 def _recode(jpeg: Any, place: int, plane: int, pixels: np.ndarray, changed: np.ndarray) -> None:
     coefficients, table = getattr(jpeg, _PLANES[place]), jpeg.qt[jpeg.quant_tbl_no[place]]
     down, across = (jpeg.samp_factor.max(0) // jpeg.samp_factor[place]).tolist()
-    touched = changed
-    for axis, step in enumerate((8 * down, 8 * across)):
-        touched = np.logical_or.reduceat(touched, np.arange(0, changed.shape[axis], step), axis)
+    lines, columns = np.divmod(np.flatnonzero(changed), changed.shape[1])
+    touched = np.zeros(coefficients.shape[:2], bool)
+    touched[lines // (8 * down), columns // (8 * across)] = True
     blocks = np.argwhere(touched)
     for part in np.split(blocks, range(_BLOCKS_AT_ONCE, len(blocks), _BLOCKS_AT_ONCE)):
         lines, columns = (
@@ -90,7 +96,7 @@ def _recode(jpeg: Any, place: int, plane: int, pixels: np.ndarray, changed: np.n
             for axis, step in enumerate((8 * down, 8 * across))
         )
         samples = _samples(pixels[lines[:, :, None], columns[:, None]], plane, jpeg.jpeg_color_space.name)
-        samples = samples.reshape(len(part), 8, down, 8, across).mean((2, 4))
+        samples = np.mean([samples[:, y::down, x::across] for y in range(down) for x in range(across)], axis=0)
         # Past these bounds a coefficient has no code.
         coefficients[*part.T] = np.rint(dctn(samples, axes=(1, 2), norm="ortho") / table).clip(-1023, 1023)
 

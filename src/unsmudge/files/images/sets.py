@@ -19,6 +19,7 @@ from unsmudge.files.images import orientation
 from unsmudge.files.images.pixels import ANY_SIZE, PixelFormat, Unusable, converted
 from unsmudge.files.images.recognising import is_image
 from unsmudge.files.input import Input, file_bytes, fingerprint_of
+from unsmudge.models.marks.side_by_side import side_by_side
 
 OUTPUT_NAMES = ("cleaned", "masks", "cleaned.npy", "masks.npy")
 
@@ -70,6 +71,10 @@ class ImageSet(Input):
     def sizes(self) -> Counter[tuple[int, int]]:
         """How many usable images have each size."""
         return Counter({self.layout.size: self.count - len(self.skipped)})
+
+    @property
+    def most_pixels(self) -> int:
+        return max((height * width for height, width in self.sizes), default=1)
 
     def read_as(self, layout: PixelFormat, upright: bool = True) -> None:
         """From now on, skip the images that don't fit `layout`."""
@@ -226,7 +231,8 @@ class _Separate(ImageSet):
                         raise Unusable("holds NaN or infinity")
                     pixels = converted(pixels, *self.layout[2:])
                     if pixels.shape == images.shape[1:] and len(rows) == 1:
-                        return np.require(pixels[None], requirements=["C", "W"])
+                        # A picture that is stored on its side stays so in memory, since turning it is slow.
+                        return np.require(pixels[None], requirements="W")
                     image[:] = pixels
                 except Unusable as problem:
                     self.skipped[row] = str(problem)
@@ -338,19 +344,14 @@ class ImageFolder(_Separate):
     def write(self, folder: Path, repairs: Iterable[Repairs]) -> list[str]:
         cleaned, notes = folder / "cleaned", []
 
-        def copy(name: str) -> None:
-            if _can_open(self.root / name):
-                shutil.copyfile(self.root / name, cleaned / name)
-            else:
-                notes.append(f"{name} can't be opened, so the cleaned folder lacks it.")
+        def copy(name: str) -> list[str]:
+            if not _can_open(self.root / name):
+                return [f"{name} can't be opened, so the cleaned folder lacks it."]
+            shutil.copyfile(self.root / name, cleaned / name)
+            return []
 
-        for name in ("", *self._folders):
-            (cleaned / name).mkdir(parents=True, exist_ok=True)
-            if name and (self.root / name).is_symlink():
-                notes.append(f"{name} is a link to a folder, whose files are neither checked nor copied.")
-        for name in self.others:
-            copy(name)
-        for run, rows, pixels, changed in repairs:
+        def write_run(part: Repairs) -> list[str]:
+            (run, rows, pixels, changed), notes = part, []
             repaired = {row: index for index, row in enumerate(rows.tolist()) if changed[index].any()}
             for row in run.tolist():
                 try:
@@ -359,8 +360,14 @@ class ImageFolder(_Separate):
                         continue
                 except Unusable as problem:
                     notes.append(f"{self.names[row]} {problem}, so it is copied without its repair.")
-                copy(self.names[row])
-        return notes
+                notes += copy(self.names[row])
+            return notes
+
+        for name in ("", *self._folders):
+            (cleaned / name).mkdir(parents=True, exist_ok=True)
+            if name and (self.root / name).is_symlink():
+                notes.append(f"{name} is a link to a folder, whose files are neither checked nor copied.")
+        return list(chain(notes, *map(copy, self.others), *side_by_side(write_run, repairs, self.most_pixels)))
 
     def _write_repaired(self, folder: Path, row: int, pixels: np.ndarray, changed: np.ndarray) -> None:
         source, target = self.path_of(row), folder / "cleaned" / self.names[row]

@@ -137,13 +137,16 @@ def _counts(cells: np.ndarray, strips: int = 1) -> sparse.csr_array:
 def _impulse_rates(levels: np.ndarray) -> np.ndarray:
     """How often each level turns up alone in a calm neighbourhood far from it, where that is rarest."""
     darkest, _, _, brightest = _neighbour_ranks(levels)
-    calm = brightest - darkest <= 3
     rows, columns = (np.arange(length) * 3 // length for length in levels.shape[1:3])
-    ninth = (3 * rows[:, None] + columns).ravel()
+    ninth = (3 * rows[:, None] + columns).astype(np.int32)[..., None]
+    cells = ((ninth * LEVELS + darkest) * LEVELS + brightest) * LEVELS + levels
+    counts = np.bincount(cells.ravel(), minlength=9 * LEVELS**3).reshape(9, LEVELS, LEVELS, LEVELS)
+    darkest, brightest = np.indices((LEVELS, LEVELS))
+    calm = brightest - darkest <= 3
     rates = np.full(LEVELS, np.nan)
     for level in range(LEVELS):
         open_to = calm & ((darkest >= level + FAR) | (brightest <= level - FAR))
-        places, hits = (np.bincount(ninth, each.sum((0, 3)).ravel()) for each in (open_to, open_to & (levels == level)))
+        places, hits = counts[:, open_to].sum((1, 2)), counts[:, open_to, level].sum(1)
         enough = places >= 300
         if enough.sum() >= 3 and hits.sum() >= 10:
             rates[level] = np.quantile(hits[enough] / places[enough], 0.25)

@@ -1,7 +1,8 @@
 """Turns proposed groups into marks, at full size, and keeps those that hold up."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from unsmudge.models.marks.photographs.frames import Frame, unit
 from unsmudge.models.marks.photographs.locating import Template, roundings
 from unsmudge.models.marks.photographs.matte import Matte, matte_of
 from unsmudge.models.marks.photographs.outline import Outline, measure, shared_region
-from unsmudge.models.marks.photographs.picture import Box, Picture, Place, Size, bounds_of
+from unsmudge.models.marks.photographs.picture import Album, Box, Picture, Place, Size, bounds_of
 from unsmudge.models.marks.photographs.search import EVERYWHERE, LEAST_CARRIERS, Extent, Group, Survey
+from unsmudge.models.marks.side_by_side import side_by_side
 from unsmudge.progress import report, track
 
 MOST_MARKS = 16
@@ -60,14 +62,17 @@ class PlacedMark:
 
 @dataclass
 class Discovery:
-    read: Callable[[int], Picture]
-    sizes: Sequence[Size]
+    album: Album
     labels: Mapping[int, bool]
     survey: Survey
     marks: list[PlacedMark] = field(default_factory=list)
     places: list[dict[int, Box]] = field(default_factory=list)
     """Where each mark lies in each of its carriers."""
     _refused: list[dict[int, Box]] = field(default_factory=list)
+
+    @property
+    def sizes(self) -> Sequence[Size]:
+        return self.album.sizes
 
     def run(self) -> None:
         self.survey.forget_layout()
@@ -148,7 +153,7 @@ class Discovery:
             wanted = _with_margin(own, frame, sizes)
             lacking = max(-min(wanted[:2]), (np.add(wanted[:2], wanted[2:]) - frame.shape).max())
             if lacking <= MARGIN or (turn and self.survey.has_layout):
-                controls = [self.read(row).view(frame.box(self.sizes[row]), frame.shape) for row in others]
+                controls = self._windows(others, frame)
                 return _measured(frame, carriers, controls, region)
             frame = frame.part(wanted)
         return None
@@ -163,16 +168,22 @@ class Discovery:
         """The pictures' windows, each moved to match the others."""
         # Surroundings are kept, so that no picture is decoded again.
         wide = frame.widened(margin := 1 if frame.is_rigid else max(frame.shape) // 16 + 4)
-        crops = [_stored(self.read(row).view(wide.box(self.sizes[row]), wide.shape)) for row in rows]
+        crops = self._windows(rows, wide)
         inner = Box(margin, margin, *frame.shape)
         if frame.is_rigid:
-            return _rounded_alike(crops, frame)
+            return _rounded_alike(crops, frame, [self.sizes[row] for row in rows])
         windows = [crop[inner.pixels(wide.shape)] for crop in crops[:4]]
         pictures = [Picture(crop, np.asarray, np.asarray) for crop in crops]
+
+        def matched(template: Template, picture: Picture) -> np.ndarray:
+            return _stored(template.found(picture, inner).view(picture, frame.shape))
+
         for some in (pictures[:6], pictures):
-            template = Template.of(windows)
-            windows = [_stored(template.found(picture, inner).view(picture, frame.shape)) for picture in some]
+            windows = list(side_by_side(partial(matched, Template.of(windows)), some))
         return windows
+
+    def _windows(self, rows: list[int], frame: Frame) -> list[np.ndarray]:
+        return list(self.album.each(partial(_window, frame), rows))
 
     def _gathered(self, finder: Finder, frame: Frame) -> tuple[dict[int, Box], list[np.ndarray], list[np.ndarray]]:
         """Where the mark is, and the finer `frame` of pictures with it and without."""
@@ -180,24 +191,32 @@ class Discovery:
         controls: list[np.ndarray] = []
         carriers: list[tuple[float, np.ndarray]] = []
         stretch = frame.cell * frame.shape / (finder.frame.cell * finder.frame.shape)
-        for row in track(range(len(self.sizes)), "Measuring a mark", len(self.sizes)):
-            if row >= len(self.survey.sizes) and len(places) >= ENOUGH_CARRIERS:
+
+        def look(picture: Picture) -> tuple[Box | None, np.ndarray | None]:
+            odds, place = finder.find(picture)
+            if odds < 0:
+                return None, _window(frame, picture) if len(controls) < CONTROLS else None
+            box = Box(*place.box[:2], *(stretch * place.box[2:]))
+            if frame.is_rigid:
+                return box, _window(frame.widened(1), picture)
+            return box, _stored(Place(box, place.bend).view(picture, frame.shape))
+
+        looks = track(self.album.each(look, range(len(self.sizes))), "Measuring a mark", len(self.sizes))
+        for row, (box, window) in enumerate(looks):
+            if window is not None:
+                room = max(8, MOST_VALUES // window.size)
+                if box:
+                    places[row] = box
+                    # The sharpest come first.
+                    carriers.append((min(box.width / frame.shape[1], 1), window))
+                    carriers = sorted(carriers, key=lambda each: -each[0])[: min(CARRIERS, room)]
+                elif len(controls) < min(CONTROLS, room // 2):
+                    controls.append(window)
+            if row + 1 >= len(self.survey.sizes) and len(places) >= ENOUGH_CARRIERS:
                 break
-            odds, place = finder.find(picture := self.read(row))
-            room = max(8, MOST_VALUES // (frame.shape[0] * frame.shape[1] * picture.pixels.shape[-1]))
-            if odds >= 0:
-                places[row] = box = Box(*place.box[:2], *(stretch * place.box[2:]))
-                if frame.is_rigid:
-                    window = picture.view((wide := frame.widened(1)).box(picture.size), wide.shape)
-                else:
-                    window = Place(box, place.bend).view(picture, frame.shape)
-                # The sharpest come first.
-                carriers.append((min(box.width / frame.shape[1], 1), _stored(window)))
-                carriers = sorted(carriers, key=lambda each: -each[0])[: min(CARRIERS, room)]
-            elif len(controls) < min(CONTROLS, room // 2):
-                controls.append(_stored(picture.view(frame.box(picture.size), frame.shape)))
         windows = [window for _, window in carriers[: max(8, sum(sharpness >= 0.7 for sharpness, _ in carriers))]]
-        return places, _rounded_alike(windows, frame) if frame.is_rigid and windows else windows, controls
+        sizes = [self.sizes[row] for row in places]
+        return places, _rounded_alike(windows, frame, sizes) if frame.is_rigid and windows else windows, controls
 
     def _is_mark(self, mark: PlacedMark, places: dict[int, Box]) -> bool:
         dirty, clean = (sum(self.labels.get(row) is label for row in places) for label in (True, False))
@@ -224,15 +243,14 @@ def _is_bar(support: np.ndarray, box: Box, size: Size) -> bool:
     return bool((gaps < 0.02).sum() == 3)
 
 
-def _rounded_alike(crops: list[np.ndarray], frame: Frame) -> list[np.ndarray]:
+def _rounded_alike(crops: list[np.ndarray], frame: Frame, sizes: list[Size]) -> list[np.ndarray]:
     """From crops with one cell to spare all round: each at the rounding that best matches those before it."""
     boxes, total, windows = roundings(frame, (0, 0)), np.zeros((KINDS, *frame.shape), np.float32), []
     shifts = np.array(boxes)[:, :2] - boxes[0][:2] + 1
     cuts = [Box(top, left, *frame.shape).pixels(crops[0].shape[:2]) for top, left in shifts]
-    if len(cuts) == 1:
+    if len(cuts) == 1 or len(set(sizes)) == 1:
         return [crop[cuts[0]] for crop in crops]
-    for crop in crops:
-        edges = edges_of(crop)
+    for crop, edges in zip(crops, side_by_side(edges_of, crops), strict=True):
         best = cuts[np.argmax([np.einsum("kyx,kyx->", edges[:, *cut], total) for cut in cuts])]
         total = total + edges[:, *best]
         windows.append(crop[best])
@@ -252,6 +270,10 @@ def _with_margin(region: np.ndarray, frame: Frame, sizes: list[Size]) -> Box:
     first = np.maximum(first - margin[0], np.floor(np.median(-boxes[:, :2] / cell, axis=0)))
     last = np.minimum(last + margin[1], np.ceil(np.median((sizes - boxes[:, :2]) / cell, axis=0)))
     return Box(*first, *np.maximum(last - first, 1))
+
+
+def _window(frame: Frame, picture: Picture) -> np.ndarray:
+    return _stored(picture.view(frame.box(picture.size), frame.shape))
 
 
 def _stored(window: np.ndarray) -> np.ndarray:

@@ -1,11 +1,14 @@
 """A picture's edges, each measured against its surroundings, and where those of several pictures agree."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy import ndimage
+
+from unsmudge.models.marks.photographs.filters import averaged
+from unsmudge.models.marks.side_by_side import side_by_side
 
 KINDS = 6
 """Downwards and across: steps of brightness, and the sizes of steps, which a grey mark has too. Then two of hue."""
@@ -20,22 +23,25 @@ def edges_of(image: np.ndarray) -> np.ndarray:
     planes = np.moveaxis(image, -1, 0).astype(np.float32, copy=False)
     edges = np.zeros((KINDS, *image.shape[:2]), np.float32)
     for axis, to in enumerate((np.s_[:-1], np.s_[:, :-1])):
-        for plane in planes:
-            step = np.diff(plane, axis=axis)
-            edges[axis][to] += step
-            edges[2 + axis][to] += np.abs(step, out=step)
-    edges /= len(planes)
-    scale = 1 / (1.5 * ndimage.uniform_filter(edges[2] + edges[3], NEARBY) + 2 * FLOOR)
-    edges[SIZES] = 1.2 * np.maximum(edges[SIZES] - FLOOR, 0)
+        steps = np.diff(planes, axis=axis + 1)
+        steps.sum(0, out=edges[axis][to])
+        np.abs(steps, out=steps).sum(0, out=edges[2 + axis][to])
+    edges[:4] /= len(planes)
+    scale = 1 / (1.5 * averaged(edges[2] + edges[3], NEARBY) + 2 * FLOOR)
     if len(planes) == 3:
         for kind, hue in ((4, planes[0] - planes[1]), (5, (planes[0] + planes[1]) / 2 - planes[2])):
-            edges[kind] = 0.7 * (hue - ndimage.uniform_filter(hue, 5))
-    edges *= scale
-    np.clip(edges, -1, 1, out=edges)
-    for kind, plane in enumerate(edges[:4]):
-        # What is left stands out from its surroundings. A sky's slope, or a texture, does not.
-        plane -= ndimage.uniform_filter1d(plane, NEARBY, axis=kind % 2)
-    return np.clip(edges, -1, 1, out=edges)
+            np.multiply(hue - averaged(hue, 5), 0.7, out=edges[kind])
+    for kind, plane in enumerate(edges):
+        if kind in (2, 3):
+            plane -= FLOOR
+            plane *= 1.2
+        plane *= scale
+        plane.clip(0 if kind in (2, 3) else -1, 1, out=plane)
+        if kind < 4:
+            # What is left stands out from its surroundings. A sky's slope, or a texture, does not.
+            plane -= averaged(plane, NEARBY, (kind % 2 - 2,))
+            plane.clip(-1, 1, out=plane)
+    return edges
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,8 @@ class Agreement:
 
     @classmethod
     def of(cls, images: Sequence[np.ndarray]) -> "Agreement":
-        return cls(reduce(np.add, (with_energies(edges_of(image)) for image in images)), len(images))
+        each = side_by_side(lambda image: with_energies(edges_of(image)), images, 8 * images[0][..., 0].size)
+        return cls(reduce(operator.iadd, each), len(images))
 
     @property
     def total(self) -> np.ndarray:
@@ -72,8 +79,8 @@ class Agreement:
         """Within squares of `side` cells, in standard errors, roughly: neighbouring edges are not independent."""
 
         def pooled(shared: np.ndarray, energy: np.ndarray) -> np.ndarray:
-            variance = ndimage.uniform_filter(np.square(energy), side).clip(0) + (least_energy * self.count) ** 2
-            return ndimage.uniform_filter(shared, side) * side / np.sqrt(4 * variance)
+            variance = averaged(np.square(energy), side).clip(0) + (least_energy * self.count) ** 2
+            return averaged(shared, side) * side / np.sqrt(4 * variance)
 
         # A grey mark makes opposite steps on light and on dark, so that only their sizes agree.
         by_size = pooled(_squares(self.sums[SIZES]) - self.sums[-1], self.sums[-1])

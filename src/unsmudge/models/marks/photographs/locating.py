@@ -8,6 +8,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from unsmudge.models.marks.photographs.edges import Agreement, edges_of
+from unsmudge.models.marks.photographs.filters import averaged
 from unsmudge.models.marks.photographs.frames import Frame
 from unsmudge.models.marks.photographs.picture import Box, Picture, Place, Size, resampled
 
@@ -44,7 +45,7 @@ class Template:
             factor = min(1, np.sqrt(cells / np.prod(shape)))
             small = max(3, round(shape[0] * factor)), max(3, round(shape[1] * factor))
             agreement = Agreement.of([resampled(window, Box(0, 0, *shape), small) for window in windows[:16]])
-            trust = ndimage.uniform_filter(agreement.shared, 5) / (ndimage.uniform_filter(agreement.energy, 5) + 0.1)
+            trust = averaged(agreement.shared, 5) / (averaged(agreement.energy, 5) + 0.1)
             return agreement.total / agreement.count * (trust / max(agreement.count - 1, 1)).clip(0, 1)
 
         fine = shared(MIDDLING_CELLS)

@@ -8,6 +8,7 @@ from scipy import ndimage
 from unsmudge.models.marks.changing import changing_part
 from unsmudge.models.marks.grid import smoothly_filled
 from unsmudge.models.marks.mark import LEAST_VARIETY, OPAQUE_FROM
+from unsmudge.models.marks.photographs.filters import largest
 from unsmudge.models.marks.photographs.outline import Measured, basis, log_gain
 
 FAINTEST = 0.025
@@ -52,7 +53,7 @@ def matte_of(
     spread, widest = np.quantile(distance, (0.75, 0.9), axis=0, method="higher")
     border = measured.plainest().edges.mask()
     opacity, ink = _translucent(measured)
-    around = ~ndimage.maximum_filter(border | (opacity != 0) | ndimage.binary_fill_holes(border), 5)
+    around = ~largest(border | (opacity != 0) | ndimage.binary_fill_holes(border), 5)
     around = around if around.any() else ~border
     variety = float(np.median(spread[around])) if around.any() else 0.0
 
@@ -61,10 +62,10 @@ def matte_of(
     else:
         usual = np.median(clean, axis=0) if controls else colour
         solid = (spread < STEADY) & (np.abs(colour - usual).max(-1) > 2 * STEADY)
-    solid = ndimage.binary_propagation(solid & ndimage.maximum_filter(border, 5), mask=solid)
+    solid = ndimage.binary_propagation(solid & largest(border, 5), mask=solid)
     body = opacity > 0.3 * np.quantile(opacity[opacity != 0], 0.95) if opacity.any() else border
     hidden = solid | (opacity >= OPAQUE_FROM)
-    near = ndimage.maximum_filter(measured.outline.edges[measured.z > 3].mask(), 3)
+    near = largest(measured.outline.edges[measured.z > 3].mask(), 3)
     fits = [_agreement(shape, border, near) for shape in (body & (opacity >= 2 * FAINTEST), solid)]
     if fits[0] < CLOSED and fits[1] < SOLID_CLOSED:
         return None
@@ -105,10 +106,10 @@ def _translucent(measured: Measured) -> tuple[np.ndarray, np.ndarray]:
     both = np.dstack([gain - 1, np.moveaxis(shift, 0, -1) @ np.linalg.inv(basis(len(shift))).T])
     border = measured.outline.edges[measured.sure].mask()
     # Noise adds up too, but smoothly. What it comes to outside the mark is carried inwards and taken off.
-    peak = max(float(np.quantile(logs[ndimage.maximum_filter(border, 5)], 0.95)), FAINTEST)
+    peak = max(float(np.quantile(logs[largest(border, 5)], 0.95)), FAINTEST)
     for share in (0.25, 0.1):
         body = both[..., 0] > max(FAINTEST, share * peak)
-        body = ndimage.binary_propagation(body & ndimage.maximum_filter(border, 3), mask=body)
+        body = ndimage.binary_propagation(body & largest(border, 3), mask=body)
         support = _grown(body, 2)
         levelled = both - smoothly_filled(both, support)
         both = levelled if share < 0.2 else np.where(_grown(body, 12)[..., None], both, 0)
@@ -120,8 +121,8 @@ def _translucent(measured: Measured) -> tuple[np.ndarray, np.ndarray]:
 
 def _agreement(shape: np.ndarray, plain: np.ndarray, near: np.ndarray) -> float:
     """The share of the shape's rim that is `near` an edge, or of the `plain` edges that are at the shape, if less."""
-    rim = shape & ~ndimage.minimum_filter(shape, 3)
-    return float(min(near[rim].mean(), ndimage.maximum_filter(shape, 5)[plain].mean())) if rim.any() else 0.0
+    rim = shape & largest(~shape, 3)
+    return float(min(near[rim].mean(), largest(shape, 5)[plain].mean())) if rim.any() else 0.0
 
 
 def _shows_through(opacity: np.ndarray, variety: np.ndarray, hidden: np.ndarray) -> bool:
@@ -138,5 +139,5 @@ def _distinct(colours: np.ndarray) -> int:
 
 
 def _grown(mask: np.ndarray, pixels: int) -> np.ndarray:
-    mask = ndimage.maximum_filter(mask, 3) if pixels else mask
+    mask = largest(mask, 3) if pixels else mask
     return ndimage.binary_dilation(mask, iterations=pixels - 1) if pixels > 1 else mask

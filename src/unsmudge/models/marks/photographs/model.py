@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from unsmudge.models.core.imagery import Cause
+from unsmudge.models.core.threads import products_on_one_thread
 from unsmudge.models.marks.grid import smoothed_over
 from unsmudge.models.marks.photographs.discovery import Discovery, Finder, PlacedMark
 from unsmudge.models.marks.photographs.frames import Frame
 from unsmudge.models.marks.photographs.locating import Template
 from unsmudge.models.marks.photographs.matte import Matte
 from unsmudge.models.marks.photographs.outline import Edges, Outline
-from unsmudge.models.marks.photographs.picture import Box, Picture, Size, Window, bounds_of
+from unsmudge.models.marks.photographs.picture import Album, Box, Picture, Size, Window, bounds_of
 from unsmudge.models.marks.photographs.removing import remove, tiles
-from unsmudge.models.marks.photographs.search import Survey
+from unsmudge.models.marks.photographs.search import Glance, Survey
 from unsmudge.models.marks.speckle import NOISE, Speckle
 from unsmudge.progress import track
 from unsmudge.schema import AS_IT_IS, Codec, Schema, each
@@ -27,21 +28,26 @@ NOISE_SIDE = 256
 NOISE_SAMPLE = 32
 
 
+@products_on_one_thread()
 def fit_photographs(
     read: Callable[[int], Picture], sizes: Sequence[Size], labels: Mapping[int, bool], find_noise: bool
 ) -> "Photographs":
     """`read` gives each of the pictures, which are in random order but for the labelled ones, which come first."""
     sizes = sizes[:MOST_PICTURES]
-    survey = Survey(sizes)
+    album, survey = Album(read, sizes), Survey(sizes)
     middles: list[np.ndarray] = []
     side = (min(NOISE_SIDE, int(np.quantile(sizes, 0.1))),) * 2
-    for row in track(range(len(sizes)), "Reading", len(sizes)):
+
+    def look(picture: Picture) -> tuple[Glance, np.ndarray]:
+        return survey.glance(picture), picture.crop(_middle(picture, side))
+
+    for glance, middle in track(album.each(look, range(len(sizes))), "Reading", len(sizes)):
+        survey.add(glance)
+        if find_noise and len(middles) < NOISE_SAMPLE and middle.shape[:2] == side:
+            middles.append(middle)
         if survey.is_full:
             break
-        survey.add(picture := read(row))
-        if find_noise and len(middles) < NOISE_SAMPLE and min(picture.size) >= side[0]:
-            middles.append(picture.crop(_middle(picture, side)))
-    discovery = Discovery(read, sizes, labels, survey)
+    discovery = Discovery(album, labels, survey)
     discovery.run()
     mean = np.mean(survey.thumbnails, axis=0)
     axes = np.linalg.svd(survey.thumbnails - mean, full_matrices=False)[2][:CODE]

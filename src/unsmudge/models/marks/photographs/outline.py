@@ -13,6 +13,7 @@ from scipy import fft, ndimage, sparse
 
 from unsmudge.models.marks.grid import evenly
 from unsmudge.models.marks.photographs.edges import Agreement
+from unsmudge.models.marks.photographs.filters import largest
 from unsmudge.models.marks.photographs.picture import Box, Picture, Place, Size
 
 ROUNDS = 6
@@ -169,9 +170,7 @@ def shared_region(carriers: list[np.ndarray]) -> np.ndarray:
     """Where the windows may have edges in common."""
     agreement = Agreement.of(carriers[:16])
     z = agreement.z(7, 0.01)
-    return ndimage.maximum_filter(
-        ndimage.binary_propagation(z > agreement.telling, mask=z > 0.4 * agreement.telling), 5
-    )
+    return largest(ndimage.binary_propagation(z > agreement.telling, mask=z > 0.4 * agreement.telling), 5)
 
 
 def measure(carriers: list[np.ndarray], controls: list[np.ndarray], region: np.ndarray) -> Measured | None:

@@ -1,6 +1,7 @@
 """One picture of any size. Only the part that is asked for is ever put on the scale from 0 to 1."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from unsmudge.models.marks.grid import BLOCK_VALUES
+from unsmudge.models.marks.side_by_side import Result, side_by_side
 
 Size = tuple[int, int]
 Window = tuple[slice, slice]
@@ -83,6 +85,18 @@ class Picture:
 
     def put(self, window: Window, values: np.ndarray, where: np.ndarray) -> None:
         self.pixels[window][where] = self.to_pixels(values[where], self.pixels.dtype)
+
+
+@dataclass(frozen=True)
+class Album:
+    """Pictures that are read when they are needed."""
+
+    read: Callable[[int], Picture]
+    sizes: Sequence[Size]
+
+    def each(self, work: Callable[[Picture], Result], rows: Sequence[int]) -> Iterator[Result]:
+        pixels = max((math.prod(self.sizes[row]) for row in rows), default=1)
+        return side_by_side(lambda row: work(self.read(row)), rows, pixels)
 
 
 class Place(NamedTuple):

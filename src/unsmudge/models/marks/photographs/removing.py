@@ -1,28 +1,34 @@
 """Takes a mark off one picture."""
 
 from collections.abc import Iterator
+from itertools import pairwise, product
 
 import numpy as np
 from scipy import ndimage
 from scipy.optimize import nnls
 
 from unsmudge.models.marks.grid import evenly, smoothly_filled
+from unsmudge.models.marks.photographs.filters import averaged, largest
 from unsmudge.models.marks.photographs.matte import Matte
 from unsmudge.models.marks.photographs.outline import basis
 from unsmudge.models.marks.photographs.picture import Box, Picture, Place, Size, Window, bounds_of
+from unsmudge.models.marks.side_by_side import side_by_side
 
-TILE = 1024
+TILE = 768
 OVERLAP = 16
 
 
 def tiles(window: Window, size: Size) -> Iterator[tuple[Window, Window]]:
     """Parts of `window` that bound memory: each with its surroundings, and where it lies in those."""
-    for top in range(window[0].start, window[0].stop, TILE):
-        for left in range(window[1].start, window[1].stop, TILE):
-            core = slice(top, min(top + TILE, window[0].stop)), slice(left, min(left + TILE, window[1].stop))
-            wide = Box.of(core, OVERLAP).pixels(size)
-            lines, columns = (slice(a.start - b.start, a.stop - b.start) for a, b in zip(core, wide, strict=True))
-            yield wide, (lines, columns)
+    ends = (
+        np.linspace(part.start, part.stop, -((part.start - part.stop) // TILE) + 1).astype(int).tolist()
+        for part in window
+    )
+    for down, across in product(*map(pairwise, ends)):
+        core = slice(*down), slice(*across)
+        wide = Box.of(core, OVERLAP).pixels(size)
+        lines, columns = (slice(a.start - b.start, a.stop - b.start) for a, b in zip(core, wide, strict=True))
+        yield wide, (lines, columns)
 
 
 def remove(matte: Matte, place: Place, picture: Picture) -> None:
@@ -30,14 +36,23 @@ def remove(matte: Matte, place: Place, picture: Picture) -> None:
     box = place.box
     if matte.opacity.any():
         planes = np.dstack([matte.opacity, matte.opacity != 0, matte.ink * ~matte.hole[..., None]])
-        for wide, core in tiles(_bounds(matte.opacity != 0, box, picture.size, 8), picture.size):
+
+        def cleared(tile: tuple[Window, Window]) -> tuple[np.ndarray, np.ndarray]:
+            """The pixels that change in one tile, as stored, and where they are in its surroundings."""
+            wide, core = tile
             here = place.laid(planes, wide)
-            if (covered := here[..., 1] > 0.3).any():
-                here *= covered[..., None]
-                clean, changed = _inverted(picture.crop(wide), here[..., 0].clip(max=0.9), here[..., 2:])
-                inner = np.zeros_like(covered)
-                inner[core] = (covered | changed)[core]
-                picture.put(wide, clean, inner)
+            covered, inner = here[..., 1] > 0.3, np.zeros(here.shape[:2], bool)
+            if not covered.any():
+                return picture.pixels[wide][inner], inner
+            here *= covered[..., None]
+            clean, changed = _inverted(picture.crop(wide), here[..., 0].clip(max=0.9), here[..., 2:])
+            inner[core] = (covered | changed)[core]
+            return picture.to_pixels(clean[inner], picture.pixels.dtype), inner
+
+        parts = list(tiles(_bounds(matte.opacity != 0, box, picture.size, 8), picture.size))
+        # Tiles overlap, so none is put back until all have been read.
+        for (wide, _), (values, where) in zip(parts, list(side_by_side(cleared, parts)), strict=True):
+            picture.pixels[wide][where] = values
     if matte.hole.any():
         window = _bounds(matte.hole, box, picture.size, 4)
         if min(Box.of(window)[2:]) > 0:
@@ -59,10 +74,10 @@ def _inverted(dirty: np.ndarray, opacity: np.ndarray, ink: np.ndarray) -> tuple[
     dirty, ink = (np.ascontiguousarray(np.moveaxis(each, -1, 0)) for each in (dirty, ink))
     to_planes = basis(len(dirty))
     planes = np.tensordot(to_planes, (dirty - ink) * gain, 1)
-    shift = np.abs(ink - opacity * ndimage.uniform_filter(dirty, (1, 9, 9))).max(0)
-    sharp = np.square(ndimage.maximum_filter(shift, 3) - ndimage.minimum_filter(shift, 3))
-    shapes = np.stack([sharp, ndimage.uniform_filter(sharp, 5), ndimage.uniform_filter(sharp, 13)]).clip(0) * gain**2
-    near = evenly(np.flatnonzero(ndimage.maximum_filter(shapes[-1] > 0.02 * shapes[-1].max(), 9)), 20_000)
+    shift = np.abs(ink - opacity * averaged(dirty, 9)).max(0)
+    sharp = np.square(largest(shift, 3) + largest(-shift, 3))
+    shapes = np.stack([sharp, averaged(sharp, 5), averaged(sharp, 13)]).clip(0) * gain**2
+    near = evenly(np.flatnonzero(largest(shapes[-1] > 0.02 * shapes[-1].max(), 9)), 20_000)
     moved = np.zeros(opacity.shape, np.float32)
     for at, plane in enumerate(planes):
         reach = 2.5 if at and len(planes) == 3 else 1.3
@@ -72,8 +87,8 @@ def _inverted(dirty: np.ndarray, opacity: np.ndarray, ink: np.ndarray) -> tuple[
         trust = own / (own + noise)
         weight = _blurred(trust, reach)
         smooth = _blurred(trust * plane, reach) / weight
-        wide = ndimage.uniform_filter(trust, 11)
-        rough = ndimage.uniform_filter(trust * (np.square(plane - smooth) - noise), 11) / wide
+        wide = averaged(trust, 11)
+        rough = averaged(trust * (np.square(plane - smooth) - noise), 11) / wide
         change = (smooth - plane) * noise / (noise + np.maximum(rough, 0.3 * own))
         plane += change
         np.maximum(moved, np.abs(change), out=moved)

@@ -1,18 +1,20 @@
 """Proposes groups of pictures that share edges in one place, from coarse views in every frame."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial, reduce
-from itertools import product
+from functools import reduce
+from itertools import chain, product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from unsmudge.models.marks.grid import evenly
 from unsmudge.models.marks.photographs.edges import KINDS, NEARBY, Agreement, edges_of, with_energies
+from unsmudge.models.marks.photographs.filters import largest
 from unsmudge.models.marks.photographs.frames import RULES, Frame, unit
 from unsmudge.models.marks.photographs.picture import Box, Picture, Size, Window, bounds_of
+from unsmudge.models.marks.side_by_side import side_by_side
 
 COARSE_CELLS = 400_000
 SCALED_CELLS = 100_000
@@ -86,6 +88,15 @@ class View:
         return (target[0], target[1]), edges[:, *source]
 
 
+class Glance(NamedTuple):
+    """What a survey keeps of one picture."""
+
+    size: Size
+    thumbnail: np.ndarray
+    seen: list[tuple[list[View], Box, np.ndarray]]
+    """The edges in some boxes, each with the views that it serves."""
+
+
 class Survey:
     """Views of a sample of pictures."""
 
@@ -107,39 +118,38 @@ class Survey:
         """Whether the pictures share edges over much of their area, as forms do."""
         return any(mask.mean() > 0.05 for _, mask in self._layout)
 
-    def add(self, picture: Picture) -> None:
-        size = picture.size
+    def glance(self, picture: Picture) -> Glance:
+        size, whole = picture.size, Box(0, 0, *picture.size)
         # Coarse views come from one small copy, which spares passes over the whole picture.
-        factor = max(1, int(np.sqrt(np.prod(size) / COARSE_CELLS)))
-        small = picture.view(Box(0, 0, *size), (max(1, size[0] // factor), max(1, size[1] // factor)))
-        copy, whole = Picture(small, np.asarray, np.asarray), Box(0, 0, *size)
-        jobs: list[tuple[list[View], Box, Callable[[], np.ndarray]]] = []
+        factor = max(self.views[0].frame.cell[0], int(np.sqrt(np.prod(size) / COARSE_CELLS)))
+        copy = Picture(picture.view(whole, _shape(size, factor)), np.asarray, np.asarray)
+        seen: list[tuple[list[View], Box, np.ndarray]] = []
         for views in self._levels:
             cell = views[0].frame.cell * unit(views[0].frame.rule, size)
-            height, width = np.maximum(np.rint(size / cell), 1).astype(int).tolist()
-            if height * width <= sum(np.prod(view.frame.shape) for view in views):
-                source = copy if cell.min() >= 1.3 * factor > 1.3 else picture
-                jobs.append((views, whole, partial(source.view, Box(0, 0, *source.size), (height, width))))
+            if np.prod(shape := _shape(size, cell)) <= sum(np.prod(view.frame.shape) for view in views):
+                source = copy if shape == copy.size or cell.min() >= 1.3 * factor else picture
+                seen.append((views, whole, _stored(source.view(Box(0, 0, *source.size), shape))))
             else:
                 boxes = ((view, view.frame.box(size)) for view in views)
-                jobs += [([view], box, partial(picture.view, box, view.frame.shape)) for view, box in boxes]
-        with ThreadPoolExecutor(2) as threads:
-            kept = list(threads.map(lambda job: (job[1], _stored(job[2]())), jobs))
-        for (views, *_), (box, edges) in zip(jobs, kept, strict=True):
+                seen += [([view], box, _stored(picture.view(box, view.frame.shape))) for view, box in boxes]
+        return Glance(size, picture.thumbnail(), seen)
+
+    def add(self, glance: Glance) -> None:
+        for views, box, edges in glance.seen:
             self._bytes += edges.nbytes
             for view in views:
-                own = view.frame.box(size)
+                own = view.frame.box(glance.size)
                 start = np.subtract(box[:2], own[:2]) / own[2:] * view.frame.shape
                 view.edges.append((edges, np.rint(start).astype(int).tolist()))
-        self.sizes.append(size)
-        self.thumbnails.append(picture.thumbnail())
-        self._kept.append(kept)
+        self.sizes.append(glance.size)
+        self.thumbnails.append(glance.thumbnail)
+        self._kept.append([each[1:] for each in glance.seen])
 
     def forget_layout(self) -> None:
         """Erase, from every view, the edges that nearly all the pictures have in one, such as the lines of a form."""
         views = self.views
         for _ in range(MOST_LAYOUTS):
-            found = [(view, mask) for view in views if (mask := _in_all(view)).any()]
+            found = [each for each in zip(views, side_by_side(_in_all, views), strict=True) if each[1].any()]
             if not found:
                 return
             view, mask = max(found, key=lambda each: each[1].mean() * (not each[0].is_close))
@@ -156,8 +166,8 @@ class Survey:
 
     def groups(self, among: np.ndarray) -> list[Group]:
         """Those that the pictures `among` point to, strongest first."""
-        found = [group for view in self.views for group in self._groups(view, among)]
-        return sorted(found, key=lambda group: -group.strength)
+        found = side_by_side(lambda view: list(self._groups(view, among)), self.views)
+        return sorted(chain.from_iterable(found), key=lambda group: -group.strength)
 
     def extent(self, group: Group) -> Extent | None:
         """All that the group shares round its spot. None if its pictures are near copies of each other."""
@@ -168,7 +178,7 @@ class Survey:
             return None
         # A watermark may have parts far apart. On a form, what lies nearby is the form's.
         gap = POOLED if self.has_layout else max(POOLED, max(shared.shape) // 16)
-        parts = ndimage.label(ndimage.maximum_filter(shared, gap))[0]
+        parts = ndimage.label(largest(shared, gap))[0]
         near = np.isin(parts, parts[group.spot][shared[group.spot]]) & shared
         if not near.any():
             return None
@@ -185,7 +195,7 @@ class Survey:
             peak = np.unravel_index(free.argmax(), free.shape)
             if (height := free[peak]) < LEAST_Z:
                 return
-            parts = ndimage.label(ndimage.maximum_filter(free > 0.35 * height, 3))[0]
+            parts = ndimage.label(largest(free > 0.35 * height, 3))[0]
             free[part := parts == parts[peak]] = 0
             spot = Box(*np.multiply(Box.of(bounds_of(part)), 3)).pixels(z.shape)
             worth = z[spot].ravel()
@@ -197,7 +207,14 @@ class Survey:
 
 
 def _stored(image: np.ndarray) -> np.ndarray:
-    return np.rint(with_energies(edges_of(image)) * _STORED).astype(np.int8)
+    edges = with_energies(edges_of(image))
+    edges *= _STORED
+    return np.rint(edges, out=edges).astype(np.int8)
+
+
+def _shape(size: Size, cell: np.ndarray | float) -> Size:
+    height, width = np.maximum(np.rint(np.divide(size, cell)), 1).astype(int).tolist()
+    return height, width
 
 
 def _levels(sizes: Sequence[Size]) -> Iterator[list[View]]:
@@ -248,7 +265,7 @@ def _in_all(view: View) -> np.ndarray:
         edges, usual = (view.of(row, box)[:, common[box]] for row in rows.tolist()), mean[:, common]
         having = np.mean([(each * usual).sum(0) > 0.4 * square[common] for each in edges], axis=0)
         common[common] = having >= EVERYWHERE
-        return ndimage.maximum_filter(common, NEARBY)
+        return largest(common, NEARBY)
     return common
 
 
