@@ -89,7 +89,7 @@ def write_repaired(source: Path, target: Path, colour: np.ndarray, changed: np.n
     pixels, (_, _, channels, dtype) = read_pixels(source, header), header.layout
     where = positions(changed)
     old = pixels[where]
-    pixels[*where, :channels] = converted(colour[where], channels, dtype)
+    pixels[..., :channels][where] = converted(colour[where], channels, dtype)
     with _guarded("written"):
         if header.format == "NPY":
             with target.open("wb") as file:

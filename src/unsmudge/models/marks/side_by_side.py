@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from unsmudge.models.core.threads import products_on_one_thread
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 MOST_THREADS = 4
 MOST_PIXELS = 2**25
 """In all the pictures that are in hand at one time."""

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from scipy import ndimage
 
 from unsmudge.models.marks.photographs.edges import KINDS, edges_of
-from unsmudge.models.marks.photographs.frames import Frame, unit
+from unsmudge.models.marks.photographs.filters import largest
+from unsmudge.models.marks.photographs.frames import RULES, Frame, unit
 from unsmudge.models.marks.photographs.locating import Template, roundings
 from unsmudge.models.marks.photographs.matte import Matte, matte_of
 from unsmudge.models.marks.photographs.outline import Outline, measure, shared_region
 from unsmudge.models.marks.photographs.picture import Album, Box, Picture, Place, Size, bounds_of
+from unsmudge.models.marks.photographs.refining import refined
 from unsmudge.models.marks.photographs.search import EVERYWHERE, LEAST_CARRIERS, Extent, Group, Survey
 from unsmudge.models.marks.side_by_side import side_by_side
 from unsmudge.progress import report, track
@@ -31,6 +34,7 @@ MOST_HIDDEN = 0.3
 SCREENING_CELLS = 120_000
 """A proposal is first tried in no more than these."""
 MANY_CARRIERS = 8
+STRAY = 0.15
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ class Discovery:
     marks: list[PlacedMark] = field(default_factory=list)
     places: list[dict[int, Box]] = field(default_factory=list)
     """Where each mark lies in each of its carriers."""
-    _refused: list[dict[int, Box]] = field(default_factory=list)
+    _refused: dict[str, list[dict[int, Box]]] = field(default_factory=lambda: {rule: [] for rule in RULES})
+    """By rule: what is no mark in one way of scaling may be one in another."""
 
     @property
     def sizes(self) -> Sequence[Size]:
@@ -97,7 +102,8 @@ class Discovery:
             if self._is_known(group, spot):
                 continue
             if not (extent := self.survey.extent(group)):
-                self._refused.append({row: Box(0, 0, *self.sizes[row]) for row in group.rows.tolist()})
+                for refused in self._refused.values():
+                    refused.append({row: Box(0, 0, *self.sizes[row]) for row in group.rows.tolist()})
                 continue
             found = self._examine(group.rows, extent)
             if found and self._is_mark(*found):
@@ -106,7 +112,7 @@ class Discovery:
                 failures = 0
             else:
                 tried = {row: extent.frame.box(self.sizes[row]) for row in group.rows.tolist()}
-                self._refused.append(found[1] | tried if found else tried)
+                self._refused[spot.rule].append(found[1] | tried if found else tried)
                 failures += 1
 
     def _is_known(self, group: Group, spot: Frame) -> bool:
@@ -118,7 +124,7 @@ class Discovery:
             pairs = zip(rows, boxes, strict=True)
             return float(np.mean([any(row in one and box.overlaps(one[row]) for one in known) for row, box in pairs]))
 
-        return share(self.places) >= 0.5 or any(share([one]) >= 0.8 for one in self._refused)
+        return share(self.places) >= 0.5 or any(share([one]) >= 0.8 for one in self._refused[spot.rule])
 
     def _examine(self, group: np.ndarray, extent: Extent) -> tuple[PlacedMark, dict[int, Box]] | None:
         seeds, others = group[:SEEDS].tolist(), np.setdiff1d(np.arange(len(self.survey.sizes)), group)[:5].tolist()
@@ -129,18 +135,37 @@ class Discovery:
         is_plain = first.matte.translucent and len(group) >= MANY_CARRIERS
         if extent.has_company and not (first.matte.translucent or is_vouched_for):
             return None
-        places, carriers, controls = self._gathered(
-            first.finder, frame := self._finest(first.finder.frame, seeds, MOST_CELLS)
-        )
+        while True:
+            frame = self._finest(first.finder.frame, seeds, MOST_CELLS)
+            finder = first.finder
+            if not frame.is_rigid:
+                rivals = self._fitted(finder.frame, {row: finder.frame.box(self.sizes[row]) for row in seeds})
+                finder = replace(finder, rivals=rivals)
+            places, carriers, controls = self._gathered(finder, frame)
+            if frame.is_rigid or min(len(places), SEEDS) < 1.4 * len(seeds):
+                break
+            # The few that matched by chance of their sizes show neither the whole of a scaled mark nor how it scales.
+            seeds = list(places)[:SEEDS]
+            others = [row for row in range(len(self.survey.sizes)) if row not in places][:5]
+            if not (better := self._first_guess(seeds, others, self._fitted(frame, places)[0])):
+                break
+            first = better
         if len(carriers) < LEAST_CARRIERS or not (mark := _measured(frame, carriers, controls)):
             return None
-        if not frame.is_rigid:
-            rivals = frame.rivals(np.array(list(places.values())), [self.sizes[row] for row in places])
-            mark = replace(mark, finder=replace(mark.finder, rivals=list(rivals)))
+        mark = self._with_rivals(replace(mark, matte=refined(mark.matte, carriers)), places)
         row, box = next(iter(places.items()))
         if (extent.has_company and not is_plain) or _is_bar(mark.matte.support, box, self.sizes[row]):
             mark = replace(mark, matte=replace(mark.matte, translucent=False))
         return mark, places
+
+    def _fitted(self, frame: Frame, places: dict[int, Box]) -> list[Frame]:
+        return frame.fitted(np.array(list(places.values())), [self.sizes[row] for row in places])
+
+    def _with_rivals(self, mark: PlacedMark, places: dict[int, Box]) -> PlacedMark:
+        if mark.finder.frame.is_rigid:
+            return mark
+        best, *rivals = self._fitted(mark.finder.frame, places)
+        return replace(mark, finder=replace(mark.finder, frame=best, rivals=rivals))
 
     def _first_guess(self, seeds: list[int], others: list[int], frame: Frame) -> PlacedMark | None:
         """From a few likely carriers, in a window that is widened until it holds the whole mark."""
@@ -150,7 +175,7 @@ class Discovery:
             region = shared_region(carriers)
             if not (own := region & ~self.survey.layout_in(frame, sizes[0])).any():
                 return None
-            wanted = _with_margin(own, frame, sizes)
+            wanted = _with_margin(_without_strays(own), frame, sizes)
             lacking = max(-min(wanted[:2]), (np.add(wanted[:2], wanted[2:]) - frame.shape).max())
             if lacking <= MARGIN or (turn and self.survey.has_layout):
                 controls = self._windows(others, frame)
@@ -172,15 +197,14 @@ class Discovery:
         inner = Box(margin, margin, *frame.shape)
         if frame.is_rigid:
             return _rounded_alike(crops, frame, [self.sizes[row] for row in rows])
-        windows = [crop[inner.pixels(wide.shape)] for crop in crops[:4]]
         pictures = [Picture(crop, np.asarray, np.asarray) for crop in crops]
 
         def matched(template: Template, picture: Picture) -> np.ndarray:
             return _stored(template.found(picture, inner).view(picture, frame.shape))
 
-        for some in (pictures[:6], pictures):
-            windows = list(side_by_side(partial(matched, Template.of(windows)), some))
-        return windows
+        first = Template.of_plainest([crop[inner.pixels(wide.shape)] for crop in crops[:6]])
+        second = Template.of(list(side_by_side(partial(matched, first), pictures[:6])))
+        return list(side_by_side(partial(matched, second), pictures))
 
     def _windows(self, rows: list[int], frame: Frame) -> list[np.ndarray]:
         return list(self.album.each(partial(_window, frame), rows))
@@ -255,6 +279,13 @@ def _rounded_alike(crops: list[np.ndarray], frame: Frame, sizes: list[Size]) -> 
         total = total + edges[:, *best]
         windows.append(crop[best])
     return windows
+
+
+def _without_strays(region: np.ndarray) -> np.ndarray:
+    """A few pictures agree here and there by chance, in specks that lie apart from the rest."""
+    parts = ndimage.label(largest(region, max(region.shape) // 24 + 3))[0] * region
+    areas = np.bincount(parts[region])
+    return (areas >= STRAY * areas.max())[parts]
 
 
 def _with_margin(region: np.ndarray, frame: Frame, sizes: list[Size]) -> Box:

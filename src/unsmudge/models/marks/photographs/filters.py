@@ -8,7 +8,7 @@ def averaged(planes: np.ndarray, side: int, axes: tuple[int, ...] = (-2, -1)) ->
     for axis in axes:
         runs, length, parts, start = _mirrored(planes, side, axis), planes.shape[axis], [], 0
         # Each turn doubles the runs that are summed, and `side` is made of some of those lengths.
-        for run in 2 ** np.arange(side.bit_length()):
+        for run in (1 << bit for bit in range(side.bit_length())):
             if run > 1:
                 runs = _part(runs, axis, run // 2, None) + _part(runs, axis, 0, -run // 2)
             if side & run:

@@ -1,6 +1,5 @@
 """How a mark keeps its place in pictures of different sizes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +8,8 @@ from unsmudge.models.marks.photographs.picture import Box, Size
 
 RULES = ("pixels", "width", "height", "shorter side", "longer side", "width and height")
 """What a mark's size is measured in."""
+ALIKE = 0.025
+"""Rules whose errors in a mark's size differ by less than this share can't be told apart."""
 _PLACES = (
     ("top left corner", "top edge", "top right corner"),
     ("left edge", "centre", "right edge"),
@@ -34,6 +35,8 @@ class Frame:
     cell: np.ndarray
     """In units."""
     shape: Size
+    inset: float = 0
+    """In pixels, from the picture's sides to the anchor. A mark that scales often has a margin that doesn't."""
 
     @property
     def is_rigid(self) -> bool:
@@ -45,7 +48,7 @@ class Frame:
         return self.is_rigid and bool(self.cell[0] == 1)
 
     def box(self, size: Size) -> Box:
-        pixels, origin = unit(self.rule, size), self.anchor * size
+        pixels, origin = unit(self.rule, size), self.anchor * size + (1 - 2 * self.anchor) * self.inset
         corner = np.floor(origin) + self.corner if self.is_rigid else origin + self.corner * pixels
         return Box(*corner.tolist(), *(self.cell * pixels * self.shape).tolist())
 
@@ -68,16 +71,20 @@ class Frame:
         moved = replace(self, anchor=anchor)
         return replace(moved, corner=self.corner + np.subtract(box[:2], moved.box(size)[:2]) / pixels)
 
-    def rivals(self, boxes: np.ndarray, sizes: list[Size]) -> Iterator["Frame"]:
-        """For each other way of scaling that fits the `boxes` of a few carriers as well, a frame through them."""
-        for rule in (rule for rule in RULES[1:] if rule != self.rule):
+    def fitted(self, boxes: np.ndarray, sizes: list[Size]) -> list["Frame"]:
+        """Frames through the `boxes` of some carriers: the best, and one for each other way of scaling that fits."""
+        frames, misfits = [], []
+        for rule in RULES[1:]:
             units = np.array([unit(rule, size) for size in sizes])
             extents = boxes[:, 2:] / units
             corners = (boxes[:, :2] - np.multiply.outer((0, 0.5, 1), sizes)) / units
-            nearest = (np.ptp(corners, axis=1) + 0.01 * np.abs(corners).mean(1)).argmin(0)
-            if np.ptp(np.log(extents), axis=0).max() < 0.1:
-                corner = np.median(corners, axis=1)[nearest, (0, 1)]
-                yield Frame(rule, nearest / 2, corner, np.median(extents, axis=0) / self.shape, self.shape)
+            nearest = (
+                corners.std(1) + 0.003 * np.abs(corners + np.multiply.outer((0, 0.5, 1), extents)).mean(1)
+            ).argmin(0)
+            corner, cell = np.median(corners, axis=1)[nearest, (0, 1)], np.median(extents, axis=0) / self.shape
+            frames.append(Frame(rule, nearest / 2, corner, cell, self.shape))
+            misfits.append(np.log(extents).std(0).max() + 1e-4 * (rule != self.rule))
+        return [frames[at] for at in np.argsort(misfits) if misfits[at] < min(misfits) + ALIKE]
 
     def __str__(self) -> str:
         place = _PLACES[int(2 * self.anchor[0])][int(2 * self.anchor[1])]

@@ -42,8 +42,7 @@ class Template:
         shape = windows[0].shape[:2]
 
         def shared(cells: int) -> np.ndarray:
-            factor = min(1, np.sqrt(cells / np.prod(shape)))
-            small = max(3, round(shape[0] * factor)), max(3, round(shape[1] * factor))
+            small = _shrunk(shape, cells)
             agreement = Agreement.of([resampled(window, Box(0, 0, *shape), small) for window in windows[:16]])
             trust = averaged(agreement.shared, 5) / (averaged(agreement.energy, 5) + 0.1)
             return agreement.total / agreement.count * (trust / max(agreement.count - 1, 1)).clip(0, 1)
@@ -52,6 +51,16 @@ class Template:
         strongest = np.argsort(-np.square(fine).sum(0), axis=None)[:MOST_POINTS]
         points = np.array(np.unravel_index(strongest, fine.shape[1:]))
         return cls(shared(ROUGH_CELLS), fine.shape[1:], points, fine[:, *points].T.copy())
+
+    @classmethod
+    def of_plainest(cls, windows: list[np.ndarray]) -> "Template":
+        """From the one that has most of the others' edges and fewest of its own, for windows that don't yet match."""
+        small = _shrunk(windows[0].shape[:2], 4 * ROUGH_CELLS)
+        edges = np.array([edges_of(resampled(each, Box(0, 0, *each.shape[:2]), small)).ravel() for each in windows])
+        products = edges @ edges.T
+        own = products.diagonal()
+        likeness = (products.sum(1) - own) / (own + 0.1 * own.mean() + 1e-9)
+        return cls.of([windows[likeness.argmax()]] * 2)
 
     def found(self, picture: Picture, near: Box) -> Place:
         """The best match within reach of `near`."""
@@ -122,6 +131,11 @@ class Template:
         sizes = dict.fromkeys((round(shape[0] * scale), round(shape[1] * scale)) for scale in SCALES)
         scaled = [np.moveaxis(resampled(planes, Box(0, 0, *shape), size), -1, 0) for size in sizes]
         return [each / (np.linalg.norm(each) + 1e-9) for each in scaled]
+
+
+def _shrunk(shape: tuple[int, ...], cells: int) -> Size:
+    factor = min(1, np.sqrt(cells / np.prod(shape)))
+    return max(3, round(shape[0] * factor)), max(3, round(shape[1] * factor))
 
 
 def _smoothest(table: np.ndarray) -> tuple[np.ndarray, float]:

@@ -46,8 +46,7 @@ def matte_of(
 
     `is_native` says that the windows have the pictures' own pixels, and so can be exactly alike.
     """
-    few = int(np.clip(MOST_VALUES // carriers[0].size, 7, MOST_COMPARED))
-    dirty, clean = np.array(carriers[:few], np.float32), np.array(controls[:few], np.float32)
+    dirty, clean = a_few_of(carriers), a_few_of(controls)
     colour = np.median(dirty, axis=0)
     distance = np.einsum("nyxc->nyx", np.abs(dirty - colour)) / colour.shape[-1]
     spread, widest = np.quantile(distance, (0.75, 0.9), axis=0, method="higher")
@@ -79,13 +78,13 @@ def matte_of(
     else:
         changing = changing_part(dirty, clean, *[hidden if shows else solid] * 2)
     if shows and not changing.any():
-        hole = _grown(hidden, 1 if is_exact else 2)
+        hole = grown(hidden, 1 if is_exact else 2)
     else:
         edges = measured.plainest().edges
         solid = exact if is_exact else solid if fits[1] >= fits[0] else solid | body
         # An edge that doesn't end on solid ink is where that fades out.
         hole = solid | changing | edges[~np.logical_or(*edges.ends(solid[None]))[0]].mask()
-        hole, opacity = _grown(hole, 0 if is_exact else HALO), 0 * opacity
+        hole, opacity = grown(hole, 0 if is_exact else HALO), 0 * opacity
     opacity[hole] = 0
     ink = np.where(hole[..., None], colour, ink * (opacity != 0)[..., None])
     backgrounds = _distinct(dirty[:, around].mean(1)) if around.any() else 0
@@ -95,6 +94,10 @@ def matte_of(
         hole,
         bool(shows and not hole.any() and len(dirty) >= LEAST_SEEN and backgrounds >= LEAST_BACKGROUNDS),
     )
+
+
+def a_few_of(windows: list[np.ndarray]) -> np.ndarray:
+    return np.array(windows[: max(7, min(MOST_VALUES // windows[0].size, MOST_COMPARED)) if windows else 0], np.float32)
 
 
 def _translucent(measured: Measured) -> tuple[np.ndarray, np.ndarray]:
@@ -110,9 +113,9 @@ def _translucent(measured: Measured) -> tuple[np.ndarray, np.ndarray]:
     for share in (0.25, 0.1):
         body = both[..., 0] > max(FAINTEST, share * peak)
         body = ndimage.binary_propagation(body & largest(border, 3), mask=body)
-        support = _grown(body, 2)
+        support = grown(body, 2)
         levelled = both - smoothly_filled(both, support)
-        both = levelled if share < 0.2 else np.where(_grown(body, 12)[..., None], both, 0)
+        both = levelled if share < 0.2 else np.where(grown(body, 12)[..., None], both, 0)
     gain = (1 + both[..., 0]).clip(0.5)
     opacity, ink = 1 - 1 / gain, (both[..., 1:] + 0.5 * both[..., :1]) / gain[..., None]
     is_faint = (np.abs(opacity) < 0.004) & (np.abs(ink).max(-1) < 0.004) & ~body
@@ -138,6 +141,6 @@ def _distinct(colours: np.ndarray) -> int:
     )
 
 
-def _grown(mask: np.ndarray, pixels: int) -> np.ndarray:
+def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
     mask = largest(mask, 3) if pixels else mask
     return ndimage.binary_dilation(mask, iterations=pixels - 1) if pixels > 1 else mask

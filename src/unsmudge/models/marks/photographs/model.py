@@ -146,7 +146,7 @@ def _cause(name: str, mark: PlacedMark) -> Cause:
 
 
 _SIZE = Codec(AS_IT_IS.dump, tuple)
-_FRAME = Schema(Frame, "rule anchor corner cell shape", shape=_SIZE)
+_FRAME = Schema(Frame, "rule anchor corner cell shape inset", shape=_SIZE)
 _FINDER = Schema(
     Finder,
     "frame probe template rivals",

@@ -36,6 +36,11 @@ def basis(channels: int) -> np.ndarray:
     return _YCC if channels == 3 else np.eye(channels, dtype=np.float32)
 
 
+def sharpness_of(channels: int) -> np.ndarray:
+    """(channels, 1). JPEG blurs hue, so that it says little about any one pixel."""
+    return np.array([1, 0.05, 0.05] if channels == 3 else [1] * channels, np.float32)[:, None]
+
+
 @dataclass(frozen=True)
 class Edges:
     """Pairs of neighbouring pixels, numbered along the lines of a window."""
@@ -89,10 +94,19 @@ class Edges:
         rim = np.concatenate([surfaces[:, 0], surfaces[:, -1], surfaces[:, :, 0], surfaces[:, :, -1]], 1)
         return surfaces - np.median(rim, axis=1)[:, None, None]
 
-    @cached_property
-    def patches(self) -> np.ndarray:
-        lines, columns = np.divmod(self.first, self.shape[1])
-        return np.unique(lines // PATCH * self.shape[1] + columns // PATCH, return_inverse=True)[1]
+
+class Patches:
+    """Some pixels, grouped by the squares that they lie in."""
+
+    def __init__(self, pixels: np.ndarray, width: int, side: int) -> None:
+        lines, columns = np.divmod(pixels, width)
+        squares = lines // side * width + columns // side
+        _, self._own, counts = np.unique(squares, return_inverse=True, return_counts=True)
+        self._pooling = sparse.csr_array((1 / counts.astype(np.float32)[self._own], (self._own, np.arange(len(lines)))))
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Each of (carriers, pixels) as the mean of its square."""
+        return (self._pooling @ values.T).T[:, self._own]
 
 
 @dataclass(frozen=True)
@@ -114,12 +128,14 @@ class Outline:
         """That the picture has these edges there, in order as in a `probe`. Each piece of them gives its evidence."""
         steps, levels = self.edges.read_from(picture, place)
         expected = self.step + self.slope * levels
+        # In a picture that has to be enlarged, each step is spread over several edges.
+        sharp = min(1, 1.25 * place.box.width / self.edges.shape[1])
         if len(steps) != 3:
-            return PRIOR + _evidence(steps, expected, MODEL_ERROR, 1)
+            return PRIOR + _evidence(steps, expected, MODEL_ERROR, sharp)
         # JPEG spreads a step of hue over several pixels, and where that leaves the range, brightness is off too.
         error = MODEL_ERROR + 0.15 * float(np.sqrt(np.square(expected[1:]).sum(0).mean()))
-        by_hue = _evidence(steps[1:], expected[1:], MODEL_ERROR, 0.35)
-        return PRIOR + _evidence(steps[:1], expected[:1], error, 1) + by_hue / 3
+        by_hue = _evidence(steps[1:], expected[1:], MODEL_ERROR, 0.35 * sharp)
+        return PRIOR + _evidence(steps[:1], expected[:1], error, sharp) + by_hue / 3
 
 
 def _steps_and_levels(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -209,17 +225,14 @@ def _straightening(slope: np.ndarray) -> np.ndarray:
 def _regressed(edges: Edges, steps: np.ndarray, levels: np.ndarray) -> tuple[Outline, np.ndarray, np.ndarray]:
     """By reweighted least squares on (carriers, channels, edges). Also each edge's z and misfit."""
     count = len(edges.first)
-    pooling = sparse.csr_array((np.ones(count, np.float32), (edges.patches, np.arange(count))))
-    pooling_counts = pooling.sum(1)[:, None]
+    patches = Patches(edges.first, edges.shape[1], PATCH)
     usual_level = np.median(levels[:, :, :: max(1, count // 500)], axis=(0, 2))[:, None]
     slope, size = np.zeros(count, np.float32), np.median(np.square(steps).sum(1), axis=0)
     size += 0.1 * size.mean()
     misfit = np.full((len(steps), count), 0.03**2, np.float32)
-    # JPEG blurs hue, so that it says little about the slope at any one edge.
-    sharpness = np.array([1, 0.05, 0.05] if steps.shape[1] == 3 else [1], np.float32)[:, None]
+    sharpness = sharpness_of(steps.shape[1])
     for _ in range(ROUNDS):
-        nearby = (pooling @ misfit.T / pooling_counts).T[:, edges.patches]
-        weights = 1 / (GRAIN**2 + 0.6 * nearby + 0.4 * misfit)
+        weights = 1 / (GRAIN**2 + 0.6 * patches.means(misfit) + 0.4 * misfit)
         total = weights.sum(0)
         shares = weights / total
         mean_step, mean_level = (np.einsum("ne,nce->ce", shares, each) for each in (steps, levels))

@@ -20,6 +20,7 @@ COARSE_CELLS = 400_000
 SCALED_CELLS = 100_000
 CLOSE_SIDE = 256
 """Of the views at or near full size, which lie round the anchors, where marks that don't scale are usually put."""
+INSETS = (10, 20, 32)
 MOST_BYTES = 800_000_000
 POOLED = 11
 LEAST_Z = 2.2
@@ -147,7 +148,7 @@ class Survey:
 
     def forget_layout(self) -> None:
         """Erase, from every view, the edges that nearly all the pictures have in one, such as the lines of a form."""
-        views = self.views
+        views = [view for view in self.views if not view.frame.inset]
         for _ in range(MOST_LAYOUTS):
             found = [each for each in zip(views, side_by_side(_in_all, views), strict=True) if each[1].any()]
             if not found:
@@ -232,16 +233,24 @@ def _levels(sizes: Sequence[Size]) -> Iterator[list[View]]:
         extents = sizes / units * typical / pixels
         free = np.ptp(extents, axis=0) < 0.01
         shape = np.minimum(np.quantile(extents, 0.8, axis=0, method="higher"), 1.5 * np.median(extents, axis=0))
-        yield _views(rule, pixels / typical, np.ceil(shape - 0.01), free, False)
+        views = _views(rule, pixels / typical, np.ceil(shape - 0.01), free, False)
+        # In pictures of different sizes, a margin of so many pixels covers different numbers of cells.
+        drift = np.ptp(np.quantile(typical / pixels / units, (0.1, 0.9), axis=0), axis=0).max()
+        for inset in (inset for inset in INSETS if inset * drift >= 1):
+            near = _views(rule, pixels / typical, np.ceil(shape / (5, 2)), np.zeros(2, bool), True, inset)
+            views += [view for view in near if view.frame.anchor[0] != 0.5]
+        yield views
         for close in (1, 4) if rule == "pixels" else ():
             if 2 * close <= pixels:
                 yield _views(rule, np.full(2, close), np.full(2, CLOSE_SIDE), np.zeros(2, bool), True)
 
 
-def _views(rule: str, cell: np.ndarray, shape: np.ndarray, free: np.ndarray, is_close: bool) -> list[View]:
+def _views(
+    rule: str, cell: np.ndarray, shape: np.ndarray, free: np.ndarray, is_close: bool, inset: int = 0
+) -> list[View]:
     anchors = map(np.array, product(*((0.0,) if is_free else (0.0, 0.5, 1.0) for is_free in free)))
     height, width = shape.astype(int).tolist()
-    frames = (Frame(rule, anchor, -np.floor(anchor * shape) * cell, cell, (height, width)) for anchor in anchors)
+    frames = (Frame(rule, anchor, -np.floor(anchor * shape) * cell, cell, (height, width), inset) for anchor in anchors)
     return [View(frame, free, is_close) for frame in frames]
 
 
