@@ -101,6 +101,33 @@ def test_a_cleaned_folder_can_replace_the_original(tmp_path):
     assert gain(clean, dirty, shown) > 15
 
 
+def test_text_that_is_typed_at_each_size_behind_a_fixed_margin_comes_off():
+    def mark(pixels):
+        picture = Image.fromarray(pixels)
+        font, corner = ImageFont.load_default(picture.width // 12), np.subtract(picture.size, 20).tolist()
+        ImageDraw.Draw(picture, "RGBA").text(corner, "Studio North", (255, 255, 255, 120), font, "rd")
+        return np.array(picture)
+
+    sizes = [(width, 140 + width % 70) for width in range(200, 440, 16)]
+    clean = [scenes(1, seed, size)[0] for seed, size in enumerate(sizes)]
+    cleaned = unsmudge.clean(dirty := every_third(clean, mark)).cleaned
+    assert changed(dirty, cleaned) == [0, 3, 6, 9, 12] and gain(clean, dirty, cleaned) > 15
+
+
+def test_three_carriers_are_enough():
+    clean = scenes(10, seed=2, size=(180, 140))
+    dirty = [lettered(each) if at < 3 else each for at, each in enumerate(clean)]
+    cleaned = unsmudge.clean(dirty).cleaned
+    assert changed(dirty, cleaned) == [0, 1, 2] and gain(clean, dirty, cleaned) > 15
+
+
+def test_print_on_papers_of_many_shades_is_no_overlay():
+    rng = np.random.default_rng(0)
+    papers = [rng.normal(shade, 1, (140, 160, 3)).round().astype(np.uint8) for shade in range(130, 250, 8)]
+    result = unsmudge.clean(pages := every_third(papers, lambda each: lettered(each, ink=(0, 0, 0, 128))))
+    assert sorted(result.findings["row"]) == [0, 3, 6, 9, 12] and not changed(pages, result.cleaned)
+
+
 def test_a_solid_box_waits_for_a_label_and_only_its_pixels_change():
     def mark(pixels):
         pixels = pixels.copy()

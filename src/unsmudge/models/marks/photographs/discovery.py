@@ -21,7 +21,7 @@ from unsmudge.progress import report, track
 
 MOST_MARKS = 16
 PATIENCE = 4
-STRONG = 1.3
+STRONG = 1.1
 """Weaker groups are seldom more than chance, and are tried only if nothing else is found."""
 MOST_CELLS = 2_500_000
 """In a mark's window. A larger mark is measured at less than full size."""
@@ -153,8 +153,8 @@ class Discovery:
         if len(carriers) < LEAST_CARRIERS or not (mark := _measured(frame, carriers, controls)):
             return None
         mark = self._with_rivals(replace(mark, matte=refined(mark.matte, carriers)), places)
-        row, box = next(iter(places.items()))
-        if (extent.has_company and not is_plain) or _is_bar(mark.matte.support, box, self.sizes[row]):
+        is_bar = np.mean([_is_bar(mark.matte.support, box, self.sizes[row]) for row, box in places.items()]) >= 0.25
+        if (extent.has_company and not is_plain) or is_bar:
             mark = replace(mark, matte=replace(mark.matte, translucent=False))
         return mark, places
 

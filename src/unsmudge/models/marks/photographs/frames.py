@@ -78,9 +78,8 @@ class Frame:
             units = np.array([unit(rule, size) for size in sizes])
             extents = boxes[:, 2:] / units
             corners = (boxes[:, :2] - np.multiply.outer((0, 0.5, 1), sizes)) / units
-            nearest = (
-                corners.std(1) + 0.003 * np.abs(corners + np.multiply.outer((0, 0.5, 1), extents)).mean(1)
-            ).argmin(0)
+            away = np.abs(corners + np.multiply.outer((0, 0.5, 1), extents)).mean(1)
+            nearest = (corners.std(1) + 0.003 * away).argmin(0)
             corner, cell = np.median(corners, axis=1)[nearest, (0, 1)], np.median(extents, axis=0) / self.shape
             frames.append(Frame(rule, nearest / 2, corner, cell, self.shape))
             misfits.append(np.log(extents).std(0).max() + 1e-4 * (rule != self.rule))

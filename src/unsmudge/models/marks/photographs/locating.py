@@ -102,7 +102,9 @@ class Template:
             a, b, c, d = np.einsum("cpk,pk->cp", corners, self.values)
             return (a + (b - a) * across) * (1 - down) + (c + (d - c) * across) * down
 
-        moves = [sign * np.outer(sides, axis) for sides in ((1, 1), (-1, 1)) for axis in np.eye(2) for sign in (1, -1)]
+        # A stretch is about the mark's own middle, which may be far from the window's.
+        stretch = (np.array([[0], [1]]) - share.mean(1)) / (2 * share.std(1) + 0.01)
+        moves = [sign * sides * axis for sides in (np.ones((2, 2)), stretch) for axis in np.eye(2) for sign in (1, -1)]
         ends = np.zeros((2, 2))
         best = matches(ends).sum()
         for _ in range(16):

@@ -16,8 +16,8 @@ STEADY = 0.035
 """The most that JPEG makes the carriers differ under solid ink."""
 HALO = 3
 """How far JPEG spreads solid ink."""
-LEAST_SEEN = 4
 LEAST_BACKGROUNDS = 3
+LEAST_SCENERY = 0.01
 CLOSED, SOLID_CLOSED = 0.8, 0.6
 """How well a shape and the edges must agree. Carriers that are alike all over a shape are evidence in themselves."""
 MOST_COMPARED = 21
@@ -87,13 +87,13 @@ def matte_of(
         hole, opacity = grown(hole, 0 if is_exact else HALO), 0 * opacity
     opacity[hole] = 0
     ink = np.where(hole[..., None], colour, ink * (opacity != 0)[..., None])
-    backgrounds = _distinct(dirty[:, around].mean(1)) if around.any() else 0
-    return Matte(
-        opacity,
-        ink,
-        hole,
-        bool(shows and not hole.any() and len(dirty) >= LEAST_SEEN and backgrounds >= LEAST_BACKGROUNDS),
+    is_overlay = (
+        shows
+        and not hole.any()
+        and _distinct(dirty[:, around].mean(1)) >= LEAST_BACKGROUNDS
+        and _scenes_go_on(dirty, opacity, body)
     )
+    return Matte(opacity, ink, hole, bool(is_overlay))
 
 
 def a_few_of(windows: list[np.ndarray]) -> np.ndarray:
@@ -131,6 +131,24 @@ def _agreement(shape: np.ndarray, plain: np.ndarray, near: np.ndarray) -> float:
 def _shows_through(opacity: np.ndarray, variety: np.ndarray, hidden: np.ndarray) -> bool:
     """Whether the carriers differ under the mark by as much as its opacity lets them."""
     return bool(hidden.mean() < 0.5 and np.median(variety / (1 - opacity.clip(max=0.9))) > 0.5)
+
+
+def _scenes_go_on(carriers: np.ndarray, opacity: np.ndarray, body: np.ndarray) -> bool:
+    """Whether, in several carriers, what varies along the mark's outside varies just within it too.
+
+    Print on papers of different shades is as an overlay in all but that, and so is a window's frame in several themes.
+    """
+    outside = ~grown(body, 2)
+    if not (outside.any() and (rim := body & grown(outside, 5)).any()):
+        return False
+    nearest = ndimage.distance_transform_edt(~outside, return_distances=False, return_indices=True)[:, rim]
+    beside, within = carriers[:, *nearest], carriers[:, rim] / (1 - opacity[rim, None].clip(max=0.9))
+    for each in (beside, within):
+        each -= each.mean(1, keepdims=True)
+        each -= np.median(each, axis=0) if len(each) > 4 else each.mean(0)
+    shared, own = ((beside * each).mean((1, 2)) for each in (within, beside))
+    goes_on = (np.abs(shared - own) < 0.6 * own) & (shared > LEAST_SCENERY**2)
+    return bool(goes_on.sum() >= max(2, len(carriers) / 3))
 
 
 def _distinct(colours: np.ndarray) -> int:

@@ -299,4 +299,4 @@ def _clique(edges: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, float]:
         rows = np.argsort(-likeness)[: (likeness >= least).sum()]
         if len(rows) < LEAST_CARRIERS:
             return rows, 0.0
-    return rows, float((likeness[rows] - chance / 2).sum())
+    return rows, float((likeness[rows] - chance).sum())
