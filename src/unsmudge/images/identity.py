@@ -8,12 +8,8 @@ from itertools import zip_longest
 import polars as pl
 
 from unsmudge.decisions import Decision
+from unsmudge.files.images.recognising import printable
 from unsmudge.files.images.sets import ImageSet
-
-
-def printable(name: object) -> str:
-    """File names need not be valid Unicode, but the text of a table must be."""
-    return str(name).encode(errors="replace").decode()
 
 
 def name_of(images: ImageSet, row: int) -> str | None:

@@ -15,13 +15,14 @@ from scipy.special import expit, logsumexp
 from unsmudge.files.images import sets as image_files
 from unsmudge.files.images.formats import differing, positions
 from unsmudge.files.images.pixels import ANY_SIZE
+from unsmudge.files.images.recognising import printable
 from unsmudge.files.images.sets import ImageSet, Repairs
 from unsmudge.findings import DECIDED_CAUSE, FINDING_PROBABILITY, STATE, Findings, Repair
 from unsmudge.images import policy, proposals
-from unsmudge.images.identity import name_of, printable
+from unsmudge.images.identity import name_of
 from unsmudge.images.reading import CERTAIN, RUN_VALUES, Reader, runs
 from unsmudge.models.core.imagery import Cause
-from unsmudge.models.marks.side_by_side import Result
+from unsmudge.models.core.side_by_side import Result
 from unsmudge.progress import track
 
 OUTPUT_NAMES = (*image_files.OUTPUT_NAMES, "marks")

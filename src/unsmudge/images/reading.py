@@ -15,9 +15,9 @@ from unsmudge.findings import FINDING_PROBABILITY
 from unsmudge.images.scale import Scale
 from unsmudge.models import devices
 from unsmudge.models.core.imagery import FittedImageModel
+from unsmudge.models.core.side_by_side import Result, side_by_side
 from unsmudge.models.marks.photographs.model import Photographs
 from unsmudge.models.marks.photographs.picture import Picture
-from unsmudge.models.marks.side_by_side import Result, side_by_side
 
 RUN_VALUES = 4_000_000
 CERTAIN = 40.0

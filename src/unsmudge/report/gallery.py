@@ -11,6 +11,7 @@ from urllib.parse import quote
 import polars as pl
 
 from unsmudge.files.output import replacing
+from unsmudge.models.core.side_by_side import side_by_side
 from unsmudge.outliers.pictures.inspector import PROBLEMS, SEPARATOR
 from unsmudge.outliers.pictures.reading import Levels, Pictures, Unreadable
 from unsmudge.progress import track
@@ -53,7 +54,8 @@ def write_gallery(path: Path, found: pl.DataFrame, pictures: Pictures, levels: L
     listed |= {"unusual": rest.tail(count).reverse(), "typical": rest.head(count)}
     rows = {row for each in listed.values() for row in (*each["row"], *each["duplicate_of"].drop_nulls())}
     with warnings.catch_warnings(action="ignore"):
-        images = {row: _thumbnail(pictures, row, levels) for row in track(rows, "Drawing the gallery", len(rows))}
+        drawn = side_by_side(lambda row: (row, _thumbnail(pictures, row, levels)), rows)
+        images = dict(track(drawn, "Drawing the gallery", len(rows)))
     cards = {
         name: [
             card(row) | {"original": "duplicate" in name and card(found["duplicate_of"][row])} for row in each["row"]

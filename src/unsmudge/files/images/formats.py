@@ -57,7 +57,7 @@ def peek(path: Path) -> Header:
             layout = PixelFormat(image.height, image.width, channels, dtype).checked()
             if image.format != "MPO" and getattr(image, "is_animated", False):
                 raise Unusable("has several frames")
-            return Header(layout, _orientation(image), "JPEG" if image.format == "MPO" else str(image.format))
+            return Header(layout, orientation.of(image), "JPEG" if image.format == "MPO" else str(image.format))
 
 
 def read_pixels(path: Path, header: Header) -> np.ndarray:
@@ -159,13 +159,6 @@ def _guarded(verb: str) -> Iterator[None]:
         if verb == "written" and isinstance(error, OSError) and error.errno:
             raise  # A full disk is no fault of this file's.
         raise Unusable(f"cannot be {verb} ({getattr(error, 'strerror', None) or error})") from None
-
-
-def _orientation(image: Image.Image) -> int:
-    with suppress(Exception):  # A picture with broken EXIF data is shown as it is stored.
-        # The PNG reader's own method would decode the whole file, in search of EXIF data after the pixels.
-        return int(Image.Image.getexif(image).get(orientation.TAG, 1))
-    return 1
 
 
 def _start(path: Path) -> bytes:

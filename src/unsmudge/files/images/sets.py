@@ -17,9 +17,9 @@ from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import formats as image_formats
 from unsmudge.files.images import orientation
 from unsmudge.files.images.pixels import ANY_SIZE, PixelFormat, Unusable, converted
-from unsmudge.files.images.recognising import is_image
+from unsmudge.files.images.recognising import contents_of
 from unsmudge.files.input import Input, file_bytes, fingerprint_of
-from unsmudge.models.marks.side_by_side import side_by_side
+from unsmudge.models.core.side_by_side import side_by_side
 
 OUTPUT_NAMES = ("cleaned", "masks", "cleaned.npy", "masks.npy")
 
@@ -291,13 +291,8 @@ class ImageFolder(_Separate):
 
     def __init__(self, root: Path) -> None:
         self.label, self.root, self.paths = str(root), root, [root]
-        entries = {path.relative_to(root).as_posix(): path.is_dir() for path in root.rglob("*")}
-        self._folders = [name for name, is_folder in entries.items() if is_folder]
-        files = sorted(entries.keys() - self._folders)
-        self.names, self.others = [name for name in files if is_image(name)], [n for n in files if not is_image(n)]
+        self.names, self.others, self._folders = contents_of(root)
         self.count, self._headers, unusable = len(self.names), {}, {}
-        if not self.names:
-            raise UnsmudgeError(f"{root} holds no PNG, JPEG, TIFF, BMP, WebP or .npy images.")
         for row, name in enumerate(self.names):
             try:
                 self._headers[row] = image_formats.peek(root / name)

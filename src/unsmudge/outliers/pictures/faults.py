@@ -73,7 +73,9 @@ def _bright(records: np.ndarray, norms: Norms) -> np.ndarray:
 
 
 def _blurred(records: np.ndarray, norms: Norms) -> np.ndarray:
-    return records["softness"] > max(3.9, 2.9 * norms["softness"].usual)
+    # How much sound pictures differ shows in the sharper half, which no blurred one is part of.
+    low, usual, _ = norms["softness"]
+    return records["softness"] > max(3.9, usual * max(2.9, (usual / max(low, 0.5)) ** 2))
 
 
 def _grey(records: np.ndarray, norms: Norms) -> np.ndarray:

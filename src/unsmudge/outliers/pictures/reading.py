@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from unsmudge.errors import UnsmudgeError
-from unsmudge.files.images.recognising import holds_images
-from unsmudge.files.images.sets import open_images
+from unsmudge.files.images import orientation
+from unsmudge.files.images.recognising import contents_of, holds_images, printable
 
 DETAIL = 1000
 """A large JPEG is decoded at a half, a quarter or an eighth of its size, as long as that leaves a side this long."""
@@ -52,19 +52,23 @@ class Pictures:
 
     def read(self, row: int, levels: Levels, side: int = DETAIL) -> Picture:
         with _opened(self.items[row]) as source:
-            digest, size = None, None
+            digest, size, turn = None, None, 1
             if isinstance(source, Image.Image):
                 stored, longest = source.size, max(source.size)
                 # A caller's own image must stay as it is.
                 if longest >= 2 * side and source is not self.items[row]:
                     source.draft(None, (source.width * side // longest or 1, source.height * side // longest or 1))
-                reduced, source = source.size, _upright(source)
+                # Pillow turns a TIFF as it decodes it, and drops the tag.
+                reduced, _ = source.size, source.load()
+                turn = orientation.of(source)
                 if reduced != stored:
                     # Files that differ can be alike once reduced.
                     digest = _digest(Path(self.items[row]).read_bytes())
-                    size = stored if source.size == reduced else stored[::-1]
-            values = np.asarray(source) if _is_deep(source) else None
+                    size = stored[::-1] if orientation.swaps_axes(turn) else stored
+            values = orientation.as_shown(np.asarray(source), turn) if _is_deep(source) else None
             image = _opaque(source if values is None else _in_eight_bits(values, levels))
+            if values is None and turn != 1:
+                image = Image.fromarray(orientation.as_shown(np.asarray(image), turn))
             digest = digest or _digest(str(image.size).encode(), (image if values is None else values).tobytes())
             return Picture(image, *(size or image.size), digest)
 
@@ -107,19 +111,21 @@ def open_pictures(data: Any) -> Pictures:
     if isinstance(data, Pictures):
         return data
     if _is_array_file(data) or hasattr(data, "ndim"):
+        # The codecs that come with it are slow to import, and a folder needs none of them.
+        from unsmudge.files.images.sets import open_images
+
         checked = open_images(data)
         return Pictures(checked.label, np.load(data, mmap_mode="r") if _is_array_file(data) else np.asarray(data))
     if isinstance(data, str | PathLike) and Path(data).is_dir():
-        folder = open_images(data)
-        names = list(map(_printable, folder.names or ()))
-        return Pictures(_printable(data), [folder.path_of(row) for row in range(len(names))], names)
+        names = contents_of(Path(data)).images
+        return Pictures(printable(data), [Path(data, name) for name in names], list(map(printable, names)))
     if isinstance(data, str | PathLike) and not Path(data).is_file():
         raise UnsmudgeError(f"{data}: no such file.")
     given = data if isinstance(data, list | tuple) else [data]
     items = [Path(item) if isinstance(item, str | PathLike) else item for item in given]
     are_files = all(isinstance(item, Path) for item in items)
-    label = _printable(data) if isinstance(data, str | PathLike) else "The list"
-    return Pictures(label, items, list(map(_printable, items)) if are_files else None)
+    label = printable(data) if isinstance(data, str | PathLike) else "The list"
+    return Pictures(label, items, list(map(printable, items)) if are_files else None)
 
 
 @contextmanager
@@ -139,14 +145,6 @@ def _opened(item: Any) -> Iterator[Any]:
         raise Unreadable("not a picture in a known format") from None
     except Exception as error:  # Decoders answer a damaged file with errors of every type.
         raise Unreadable(getattr(error, "strerror", None) or str(error) or type(error).__name__) from None
-
-
-def _upright(image: Image.Image) -> Image.Image:
-    image.load()
-    with suppress(Exception):  # Broken metadata doesn't make the pixels unreadable.
-        if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-            return ImageOps.exif_transpose(image)
-    return image
 
 
 def _is_deep(source: Any) -> bool:
@@ -186,8 +184,3 @@ def _digest(*parts: bytes) -> bytes:
 
 def _is_array_file(data: Any) -> bool:
     return isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".npy"
-
-
-def _printable(name: object) -> str:
-    """A file's name need not be valid text."""
-    return str(name).encode(errors="backslashreplace").decode()

@@ -1,17 +1,16 @@
 """Reads each picture once, and keeps a short record of it."""
 
 import math
-import os
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from unsmudge.models.core.side_by_side import side_by_side
 from unsmudge.outliers.pictures import measures
 from unsmudge.outliers.pictures.description import DESCRIPTION_SIZE, SIDE, SIGNATURE_SIZE, described, signatures
 from unsmudge.outliers.pictures.reading import Levels, Picture, Pictures, Unreadable
@@ -34,7 +33,7 @@ _VIEWING_SIDE = 700
 """Sharpness is judged at about the size at which a picture is looked at. Few photographs are sharp pixel by pixel."""
 _SMOOTH_AND_SAMPLED = (Image.Resampling.BILINEAR, Image.Resampling.NEAREST)
 _MOST_WAITING_PIXELS = 1_000_000
-_MOST_A_TASK, _MOST_THREADS = 256, 4
+_MOST_A_TASK = 256
 
 
 @dataclass(frozen=True)
@@ -68,12 +67,12 @@ def survey(pictures: Pictures, rows: np.ndarray, levels: Levels, earlier: Survey
 
         _measure(records, readable())
 
-    unread, threads = np.flatnonzero(records["width"] == 0), min(os.cpu_count() or 1, _MOST_THREADS)
-    size = min(len(unread) // (8 * threads) + 1, _MOST_A_TASK)
+    unread = np.flatnonzero(records["width"] == 0)
+    size = min(len(unread) // 16 + 1, _MOST_A_TASK)
     tasks = [unread[start : start + size] for start in range(0, len(unread), size)]
     # Pillow warns of odd metadata and of size.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(threads) as pool:
-        for _ in track(pool.map(measure, tasks), "Reading", len(tasks)):
+    with warnings.catch_warnings(action="ignore"):
+        for _ in track(side_by_side(measure, tasks), "Reading", len(tasks)):
             pass
     files = {identity: at for at, identity in enumerate(identities) if identity and at not in unreadable}
     return Survey(records, unreadable, files)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
+from unsmudge.models.core.side_by_side import side_by_side
 from unsmudge.models.marks.photographs.edges import KINDS, edges_of
 from unsmudge.models.marks.photographs.filters import largest
 from unsmudge.models.marks.photographs.frames import RULES, Frame, unit
@@ -16,7 +17,6 @@ from unsmudge.models.marks.photographs.outline import Outline, measure, shared_r
 from unsmudge.models.marks.photographs.picture import Album, Box, Picture, Place, Size, bounds_of
 from unsmudge.models.marks.photographs.refining import refined
 from unsmudge.models.marks.photographs.search import EVERYWHERE, LEAST_CARRIERS, Extent, Group, Survey
-from unsmudge.models.marks.side_by_side import side_by_side
 from unsmudge.progress import report, track
 
 MOST_MARKS = 16
@@ -34,6 +34,7 @@ MOST_HIDDEN = 0.3
 SCREENING_CELLS = 120_000
 """A proposal is first tried in no more than these."""
 MANY_CARRIERS = 8
+TURNS = 5
 STRAY = 0.15
 
 
@@ -168,16 +169,19 @@ class Discovery:
         return replace(mark, finder=replace(mark.finder, frame=best, rivals=rivals))
 
     def _first_guess(self, seeds: list[int], others: list[int], frame: Frame) -> PlacedMark | None:
-        """From a few likely carriers, in a window that is widened until it holds the whole mark."""
+        """From a few likely carriers, in a window that is changed until it just holds the whole mark."""
         sizes = [self.sizes[row] for row in seeds]
-        for turn in range(4):
+        for turn in range(TURNS):
             carriers = self._aligned(seeds, frame := self._finest(frame, seeds, SCREENING_CELLS))
             region = shared_region(carriers)
             if not (own := region & ~self.survey.layout_in(frame, sizes[0])).any():
                 return None
             wanted = _with_margin(_without_strays(own), frame, sizes)
             lacking = max(-min(wanted[:2]), (np.add(wanted[:2], wanted[2:]) - frame.shape).max())
-            if lacking <= MARGIN or (turn and self.survey.has_layout):
+            # Widening overshoots, and in a window that is much too large the mark is seen too coarsely.
+            is_coarse = own.size > SCREENING_CELLS / 2
+            is_loose = is_coarse and turn + 1 < TURNS and wanted.height * wanted.width < 0.3 * own.size
+            if (lacking <= MARGIN and not is_loose) or (turn and self.survey.has_layout):
                 controls = self._windows(others, frame)
                 return _measured(frame, carriers, controls, region)
             frame = frame.part(wanted)

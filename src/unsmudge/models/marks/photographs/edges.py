@@ -7,8 +7,8 @@ from functools import reduce
 
 import numpy as np
 
+from unsmudge.models.core.side_by_side import side_by_side
 from unsmudge.models.marks.photographs.filters import averaged
-from unsmudge.models.marks.side_by_side import side_by_side
 
 KINDS = 6
 """Downwards and across: steps of brightness, and the sizes of steps, which a grey mark has too. Then two of hue."""

@@ -110,8 +110,9 @@ def _translucent(measured: Measured) -> tuple[np.ndarray, np.ndarray]:
     border = measured.outline.edges[measured.sure].mask()
     # Noise adds up too, but smoothly. What it comes to outside the mark is carried inwards and taken off.
     peak = max(float(np.quantile(logs[largest(border, 5)], 0.95)), FAINTEST)
+    outlined = ndimage.binary_fill_holes(largest(border, 3)) | (both[..., 0] > 0.7 * np.expm1(peak))
     for share in (0.25, 0.1):
-        body = both[..., 0] > max(FAINTEST, share * peak)
+        body = outlined & (both[..., 0] > max(FAINTEST, share * peak))
         body = ndimage.binary_propagation(body & largest(border, 3), mask=body)
         support = grown(body, 2)
         levelled = both - smoothly_filled(both, support)

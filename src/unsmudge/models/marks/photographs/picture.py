@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from unsmudge.models.core.side_by_side import Result, side_by_side
 from unsmudge.models.marks.grid import BLOCK_VALUES
-from unsmudge.models.marks.side_by_side import Result, side_by_side
 
 Size = tuple[int, int]
 Window = tuple[slice, slice]

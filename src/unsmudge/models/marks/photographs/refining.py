@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from unsmudge.models.core.side_by_side import side_by_side
 from unsmudge.models.marks.grid import evenly, smoothly_filled
 from unsmudge.models.marks.photographs.matte import FAINTEST, Matte, a_few_of, grown
 from unsmudge.models.marks.photographs.outline import GRAIN, Patches, basis, sharpness_of
 from unsmudge.models.marks.photographs.picture import Box, bounds_of
-from unsmudge.models.marks.side_by_side import side_by_side
 
 PATCH = 8
 LEAST_SCATTER = 0.01

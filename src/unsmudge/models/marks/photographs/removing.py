@@ -7,12 +7,12 @@ import numpy as np
 from scipy import ndimage
 from scipy.optimize import nnls
 
+from unsmudge.models.core.side_by_side import side_by_side
 from unsmudge.models.marks.grid import evenly, smoothly_filled
 from unsmudge.models.marks.photographs.filters import averaged, largest
 from unsmudge.models.marks.photographs.matte import Matte
 from unsmudge.models.marks.photographs.outline import basis
 from unsmudge.models.marks.photographs.picture import Box, Picture, Place, Size, Window, bounds_of
-from unsmudge.models.marks.side_by_side import side_by_side
 
 TILE = 768
 OVERLAP = 16

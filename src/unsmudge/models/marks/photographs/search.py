@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from unsmudge.models.core.side_by_side import side_by_side
 from unsmudge.models.marks.grid import evenly
 from unsmudge.models.marks.photographs.edges import KINDS, NEARBY, Agreement, edges_of, with_energies
 from unsmudge.models.marks.photographs.filters import largest
 from unsmudge.models.marks.photographs.frames import RULES, Frame, unit
 from unsmudge.models.marks.photographs.picture import Box, Picture, Size, Window, bounds_of
-from unsmudge.models.marks.side_by_side import side_by_side
 
 COARSE_CELLS = 400_000
 SCALED_CELLS = 100_000
