@@ -74,12 +74,19 @@ class Bench:
         marks = sets.translucent_marks(self.rng())
         self._timed("12 of 50 MP, slanted", [(8660, 5773)] * 12, marks["slanted text scaled to the width"])
 
+    def many(self) -> None:
+        mark = sets.translucent_marks(self.rng())["text in a corner"]
+        for count in (50, 500):
+            self._timed(
+                f"{count} of mixed sizes", [sets.mixed_size(r) for r in [self.rng()] for _ in range(count)], mark
+            )
+
     def _marks(self, drawings: dict[str, sets.Drawing], suffixes: tuple[str, ...], repair: str) -> None:
         for name, drawing in drawings.items():
             if self.arguments.only in name:
                 rng, folder = self.rng(name), self.scratch / f"{name}{''.join(suffixes)}"
                 sizes = [sets.mixed_size(rng) for _ in range(self.arguments.count)]
-                truth = sets.write_folder(folder / "in", self.pool, sizes, drawing, rng, suffixes)
+                truth = sets.write_folder(folder / "in", self.pool, sizes, drawing, rng, suffixes, self.arguments.share)
                 result = unsmudge.clean(folder / "in", output=folder / "out", repair=repair)
                 names = sorted(path.name for path in (folder / "in").iterdir())
                 avpr = average_precision_score([name in truth for name in names], result.row_score)
@@ -130,9 +137,11 @@ def _quality(folder: Path, truth: dict[str, sets.Marked]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("wallpapers", type=Path)
-    parser.add_argument("parts", nargs="+", choices=["jpeg", "png", "formats", "opaque", "unmarked", "speed", "huge"])
+    parts = ["jpeg", "png", "formats", "opaque", "unmarked", "speed", "huge", "many"]
+    parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--count", type=int, default=60, help="pictures in a folder")
+    parser.add_argument("--share", type=float, default=1 / 3, help="of them that get the mark")
     parser.add_argument("--only", default="", help="the cases with this in their name")
     parser.add_argument("--keep", type=Path, help="a new folder for the inputs and results")
     arguments = parser.parse_args()

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unsmudge.files.images.pixels import value_range
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -14,17 +16,7 @@ class Scale:
 
     @classmethod
     def of(cls, pixels: np.ndarray) -> "Scale":
-        low, high = float(pixels.min()), float(pixels.max())
-        if low < high and all(((image == low) | (image == high)).all() for image in pixels):
-            return cls(low, high, 1.0)
-        if pixels.dtype.kind == "f":
-            return (
-                cls(0.0, 1.0, 0.0) if low >= 0 and 0.5 < high <= 1 else cls(low, high if high > low else low + 1, 0.0)
-            )
-        if low >= 0:
-            # Sensors often fill only the low 10 or 12 of 16 bits.
-            low, high = 0.0, 2.0 ** max(1, int(high).bit_length()) - 1
-        return cls(low, max(high, low + 1), 1 / max(high - low, 1))
+        return cls(*value_range(pixels))
 
     def to_unit(self, pixels: np.ndarray) -> np.ndarray:
         return ((pixels - np.float32(self.low)) / np.float32(self.high - self.low)).astype(np.float32, copy=False)

@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 import unsmudge
 from unsmudge import OutlierDetector, UnsmudgeError
 from unsmudge.lab.picture_faults import FAULTS
+from unsmudge.outliers.pictures.faults import Norms, faults_of
+from unsmudge.outliers.pictures.survey import RECORD
 
 
 def explain(pictures, **parameters):
@@ -48,6 +50,18 @@ def test_faults_are_named_in_real_photographs():
     found = problems(tiles[4:] + [FAULTS[name](tile, rng) for name, tile in zip(names, tiles, strict=False)])
     assert [found.pop(len(tiles) - 4 + at) for at in range(4)] == names
     assert len(found) <= 2  # dense foliage can pass for noise
+
+
+def test_blur_must_be_greater_where_sound_pictures_differ_much_in_softness():
+    records = np.zeros(100, RECORD)
+    records["width"] = records["height"] = 100
+    records["ink"] = records["content"] = records["brightest"] = 1
+
+    def blurred(sound):
+        records["softness"] = [*sound, *[9.5] * 10, *[14] * 10]
+        return faults_of(records, Norms.fit(records))["blurred"].sum()
+
+    assert blurred(np.full(80, 2.8)) == 20 and blurred(np.geomspace(1.1, 5.5, 80)) == 10
 
 
 def test_what_the_whole_set_does_is_no_fault(scenes):

@@ -1,4 +1,4 @@
-"""What all formats share: the layout of an image's pixels, and the limit on their number."""
+"""What all formats share: the layout of an image's pixels, their range, and the limit on their number."""
 
 from typing import NamedTuple
 
@@ -65,6 +65,19 @@ def converted(pixels: np.ndarray, channels: int, dtype: str) -> np.ndarray:
     elif (pixels.dtype.name, dtype) == ("uint16", "uint8"):
         pixels = pixels >> 8
     return pixels.astype(dtype, copy=False)
+
+
+def value_range(images: np.ndarray) -> tuple[float, float, float]:
+    """The values that stand for black and for white, and the gap between neighbouring values as a share of that."""
+    low, high = float(images.min()), float(images.max())
+    if low < high and all(((image == low) | (image == high)).all() for image in images):
+        return low, high, 1.0
+    if images.dtype.kind == "f":
+        return (0.0, 1.0, 0.0) if low >= 0 and 0.5 < high <= 1 else (low, high if high > low else low + 1, 0.0)
+    if low >= 0:
+        # Sensors often fill only the low 10 or 12 of 16 bits.
+        low, high = 0.0, 2.0 ** max(1, int(high).bit_length()) - 1
+    return low, max(high, low + 1), 1 / max(high - low, 1)
 
 
 def nearest_entries(palette: np.ndarray, colours: np.ndarray) -> np.ndarray:

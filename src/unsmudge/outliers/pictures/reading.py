@@ -14,6 +14,7 @@ from PIL import Image
 
 from unsmudge.errors import UnsmudgeError
 from unsmudge.files.images import orientation
+from unsmudge.files.images.pixels import value_range
 from unsmudge.files.images.recognising import contents_of, holds_images, printable
 
 DETAIL = 1000
@@ -154,7 +155,8 @@ def _is_deep(source: Any) -> bool:
 def _range_of(values: np.ndarray) -> tuple[float, float]:
     if not np.isfinite(values).all():
         raise Unreadable("holds NaN or infinity")
-    return min(float(values.min()), 0.0), float(values.max())
+    black, white, _ = value_range(values[None])
+    return min(black, 0.0), white
 
 
 def _in_eight_bits(values: np.ndarray, levels: Levels) -> np.ndarray:
