@@ -16,7 +16,7 @@ from unsmudge.models.marks.photographs.matte import Matte, matte_of
 from unsmudge.models.marks.photographs.outline import Outline, measure, shared_region
 from unsmudge.models.marks.photographs.picture import Album, Box, Picture, Place, Size, bounds_of
 from unsmudge.models.marks.photographs.refining import refined
-from unsmudge.models.marks.photographs.search import EVERYWHERE, LEAST_CARRIERS, Extent, Group, Survey
+from unsmudge.models.marks.photographs.search import EVERYWHERE, LEAST_CARRIERS, Extent, Survey
 from unsmudge.progress import report, track
 
 MOST_MARKS = 16
@@ -100,7 +100,7 @@ class Discovery:
             if failures >= patience or len(self.marks) >= MOST_MARKS:
                 return
             spot = group.view.frame.part(Box.of(group.spot))
-            if self._is_known(group, spot):
+            if self._is_known({row: spot.box(self.sizes[row]) for row in group.rows.tolist()}, spot.rule):
                 continue
             if not (extent := self.survey.extent(group)):
                 for refused in self._refused.values():
@@ -116,16 +116,11 @@ class Discovery:
                 self._refused[spot.rule].append(found[1] | tried if found else tried)
                 failures += 1
 
-    def _is_known(self, group: Group, spot: Frame) -> bool:
-        """Whether it is, for the most part, in pictures and at a place that have been examined."""
-        rows = group.rows.tolist()
-        boxes = [spot.box(self.sizes[row]) for row in rows]
-
-        def share(known: list[dict[int, Box]]) -> float:
-            pairs = zip(rows, boxes, strict=True)
-            return float(np.mean([any(row in one and box.overlaps(one[row]) for one in known) for row, box in pairs]))
-
-        return share(self.places) >= 0.5 or any(share([one]) >= 0.8 for one in self._refused[spot.rule])
+    def _is_known(self, boxes: dict[int, Box], rule: str) -> bool:
+        """Whether they are, for the most part, in pictures and at a place that have been examined."""
+        return _share_in(self.places, boxes) >= 0.5 or any(
+            _share_in([one], boxes) >= 0.8 for one in self._refused[rule]
+        )
 
     def _examine(self, group: np.ndarray, extent: Extent) -> tuple[PlacedMark, dict[int, Box]] | None:
         seeds, others = group[:SEEDS].tolist(), np.setdiff1d(np.arange(len(self.survey.sizes)), group)[:5].tolist()
@@ -248,10 +243,16 @@ class Discovery:
 
     def _is_mark(self, mark: PlacedMark, places: dict[int, Box]) -> bool:
         dirty, clean = (sum(self.labels.get(row) is label for row in places) for label in (True, False))
+        if _share_in(self.places, places) >= 0.9:
+            return False
         if clean > dirty or len(places) >= EVERYWHERE * max(max(places) + 1, len(self.survey.sizes)):
             return False
         row, box = next(iter(places.items()))
         return mark.matte.hole.mean() * box.height * box.width <= MOST_HIDDEN * np.prod(self.sizes[row])
+
+
+def _share_in(known: list[dict[int, Box]], boxes: dict[int, Box]) -> float:
+    return float(np.mean([any(row in one and box.overlaps(one[row]) for one in known) for row, box in boxes.items()]))
 
 
 def _measured(

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 from scipy import fft, ndimage
 
+from unsmudge.models.marks.grid import evenly
 from unsmudge.models.marks.photographs.edges import Agreement, edges_of
 from unsmudge.models.marks.photographs.filters import averaged
 from unsmudge.models.marks.photographs.frames import Frame
@@ -21,6 +22,8 @@ MOST_POINTS = 2000
 FAINTEST = 0.1
 """A rough match of less than this share of the usual isn't followed up."""
 FINEST = 0.06
+SCANNED_POINTS, SCANNED_PARTS = 400, 12
+MOST_STRETCH = 0.08
 PARTS = 48
 MOST_BEND = 0.016
 """How far one of a mark's parts may lie to the side of its place, as a share of the window's width."""
@@ -81,7 +84,15 @@ class Template:
                 box = near.part(Box(*(at - margin), *scaled.shape[1:]), shape)
         if best < FAINTEST * np.linalg.norm(self.rough):
             return Place(near)
-        return self._settled(picture, box, float(np.max(np.divide(self.fine_shape, shape))))
+        place = self._settled(picture, box, float(np.max(np.divide(self.fine_shape, shape))))
+        # Past the picture's side its last pixels go on as stripes, which match any straight edge.
+        is_within = self._share_within(place.box, picture.size) >= self._share_within(near, picture.size) - 0.05
+        return place if is_within else Place(near)
+
+    def _share_within(self, box: Box, size: Size) -> float:
+        pixels = box[:2] + (self.points.T + 0.5) / self.fine_shape * box[2:]
+        is_within = ((pixels >= -1) & (pixels <= np.add(size, 1))).all(1)
+        return float(np.average(is_within, weights=np.square(self.values).sum(1) + 1e-9))
 
     def _settled(self, picture: Picture, box: Box, step: float) -> Place:
         """`box`, moved and stretched in ever smaller steps for as long as that matches better, and then bent."""
@@ -105,12 +116,12 @@ class Template:
         # A stretch is about the mark's own middle, which may be far from the window's.
         stretch = (np.array([[0], [1]]) - share.mean(1)) / (2 * share.std(1) + 0.01)
         moves = [sign * sides * axis for sides in (np.ones((2, 2)), stretch) for axis in np.eye(2) for sign in (1, -1)]
-        ends = np.zeros((2, 2))
+        ends = start = self._scanned(edges, wide, margin, int(slack[0]), step := max(1, step / 3))
         best = matches(ends).sum()
         for _ in range(16):
             before = best
             for move in moves:
-                if (tried := matches(moved := (ends + step * move).clip(-slack, slack)).sum()) > best:
+                if (tried := matches(moved := (ends + step * move).clip(start - slack, start + slack)).sum()) > best:
                     best, ends = tried, moved
             if best == before and (step := step / 2) < FINEST:
                 break
@@ -121,6 +132,27 @@ class Template:
         if gained < LEAST_GAIN * best:
             return Place(box)
         return Place(box, tuple(np.interp(bend, np.arange(len(shifts)), shifts) * box.width / shape[1]))
+
+    def _scanned(self, edges: np.ndarray, wide: tuple[int, ...], margin: int, reach: int, step: float) -> np.ndarray:
+        """The best `ends` of all shifts, and all stretches across. Letters are so alike that climbing stops short."""
+        chosen = evenly(np.argsort(self.points[1], kind="stable"), SCANNED_POINTS)
+        lines, columns = self.points[:, chosen]
+        down, across = (
+            np.arange(-(most // round(step)), most // round(step) + 1) * round(step) for most in (reach, margin - 1)
+        )
+        at = (lines + margin + down[:, None, None]) * wide[1] + columns + margin + across[:, None]
+        starts = np.linspace(0, len(chosen), min(SCANNED_PARTS, len(chosen)), endpoint=False).astype(int)
+        table = np.add.reduceat(np.einsum("yxpk,pk->yxp", edges.take(at, axis=0), self.values[chosen]), starts, axis=2)
+        # Each way to shift the first part and the last, with the others in between.
+        middles = np.add.reduceat(columns + 0.5, starts) / np.diff(starts, append=len(chosen))
+        length = max(middles[-1] - middles[0], 1)
+        first, last = np.indices((len(across),) * 2).reshape(2, -1)
+        first, last = (each[np.abs(last - first) * round(step) <= MOST_STRETCH * length] for each in (first, last))
+        between = np.rint(first[:, None] + np.outer(last - first, (middles - middles[0]) / length)).astype(int)
+        line, way = np.unravel_index(table[:, between, np.arange(len(starts))].sum(2).argmax(), (len(down), len(first)))
+        sides = (np.array([0, self.fine_shape[1]]) - middles[0]) / length
+        shifts = across[first[way]] + (across[last[way]] - across[first[way]]) * sides
+        return np.column_stack([np.full(2, down[line]), shifts])
 
     @cached_property
     def _waves(self) -> dict[tuple[int, ...], list[np.ndarray]]:
