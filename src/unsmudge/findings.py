@@ -67,6 +67,8 @@ class Findings:
     labels: Mapping[int, bool] = field(default_factory=dict)
     set_aside: int = 0
     """How many decisions and labels are of no use, because the input has changed."""
+    _undecided: pl.LazyFrame | None = None
+    """A ledger that is known to hold no decision, which spares a pass over it."""
 
     @classmethod
     def of(
@@ -77,7 +79,8 @@ class Findings:
         protected: Sequence[str] = (),
     ) -> Self:
         """From what a job `found`, which has at least `row`, `applied`, `reason`, `cause` and `why`."""
-        return cls(_as_ledger(found), fields, _Summary(summary), protected)
+        ledger, is_fresh = _as_ledger(found), "decision" not in found.collect_schema()
+        return cls(ledger, fields, _Summary(summary), protected, _undecided=ledger if is_fresh else None)
 
     @property
     def own_summary(self) -> dict[str, Any]:
@@ -155,6 +158,8 @@ class Findings:
 
     @cached_property
     def _decided(self) -> dict[str, int]:
+        if self.ledger is self._undecided:
+            return {}
         return {each["decision"]: each["findings"] for each in counted(self.ledger.drop_nulls("decision"), "decision")}
 
     def _as_findings(self, cells: pl.DataFrame) -> pl.LazyFrame:

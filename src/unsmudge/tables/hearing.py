@@ -20,13 +20,16 @@ def _from(cells: pl.DataFrame, source: str, settles: bool) -> pl.DataFrame:
     return cells.with_columns(source=pl.lit(source), settles=pl.lit(settles))
 
 
+_NO_CLAIMS = _from(gathered(), "", False)
+
+
 @dataclass(frozen=True)
 class Hearing:
     """Some rows, and all that has been claimed about them so far. Any of the `objectors` can strike a claim out."""
 
     rows: Rows
     objectors: Sequence[Evidence]
-    claims: Claims = field(default_factory=lambda: Claims(_from(gathered(), "", False)))
+    claims: Claims = field(default_factory=lambda: Claims(_NO_CLAIMS.clone()))
 
     def after(self, evidence: Sequence[Evidence]) -> "Hearing":
         hearing = self

@@ -76,7 +76,7 @@ class Rows:
         texts, places = self._settled(position)
 
         def of_each_cell(texts: pl.Series) -> pl.Series:
-            return self.columns[position].keys(texts).extend_constant(None, 1).gather(places)
+            return pl.concat([self.columns[position].keys(texts), texts.clear(1)])[places]
 
         return self._once("keys", position, texts, of_each_cell)
 

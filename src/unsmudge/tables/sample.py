@@ -93,6 +93,8 @@ def _added(so_far: pl.DataFrame | None, text: pl.Series, most_values: int) -> pl
 
 
 def _refuse_long_cells(source: Source, chunk: Chunk) -> None:
+    if chunk.text.estimated_size() <= LONGEST_CELL:
+        return
     longest = chunk.text.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
     for name, column, size in zip(source.names, chunk.text, longest, strict=True):
         if size > LONGEST_CELL and (long := column.str.len_chars() > LONGEST_CELL).any():

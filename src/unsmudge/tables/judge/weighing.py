@@ -140,6 +140,8 @@ class Weighing:
 
     def claimed(self, inferred: float) -> np.ndarray:
         """The cells that claims make likelier wrong than right. Those that other rows only suggest need more odds."""
+        if self._accounts.is_empty():
+            return np.zeros(self.rows.shape, bool)
         least = pl.when(pl.col("cause").is_in(["typo", "dependency", FILLED])).then(inferred).otherwise(1)
         return marked(self._accounts.filter(pl.col("total") >= least), self.rows.shape)
 

@@ -63,7 +63,7 @@ class Inquiry:
             )
             if len(rows):
                 parts += self._blame(dependency, Check(*(part[rows] for part in check)), rows)
-        return gathered(parts).filter(pl.col("odds") > 0.05)
+        return gathered([part.filter(part["odds"] > 0.05) for part in parts])
 
     def expectations(self) -> pl.DataFrame:
         """The value that the rest of its row gives each determined cell, as claims without odds."""
