@@ -8,6 +8,9 @@ from scipy import ndimage
 import unsmudge
 from unsmudge import images
 from unsmudge.lab.image_corruption import salt_and_pepper, stamp, watermark
+from unsmudge.models.marks.photographs.model import fit_photographs
+from unsmudge.models.marks.photographs.outline import basis
+from unsmudge.models.marks.photographs.picture import Picture
 
 
 def scenes(count, seed=0, size=None):
@@ -172,3 +175,20 @@ def test_scattered_noise_is_found_at_any_size():
     dirty = every_third(clean := scenes(12), lambda each: salt_and_pepper(each[None], 1, 0.03, rng).dirty[0])
     cleaned = images.fit(dirty).clean(dirty, "likely").cleaned
     assert changed(dirty, cleaned) == [0, 3, 6, 9] and gain(clean, dirty, cleaned) > 20
+
+
+def test_a_scaled_mark_is_believed_less_away_from_its_place_and_leaves_white_as_it_is():
+    def mark(pixels, anchor=(1, 1)):
+        return lettered(pixels, anchor=anchor, width=round(0.55 * pixels.shape[1]))
+
+    def picture(pixels):
+        return Picture(pixels / np.float32(255), np.asarray, lambda values, _: values)
+
+    dirty = [picture(each) for each in every_third(scenes(21), mark)]
+    model = fit_photographs(dirty.__getitem__, [each.size for each in dirty], {}, False)
+    (found,), (scene,) = model.marks, scenes(1, seed=1, size=(200, 150))
+    usual, astray = (picture(mark(scene, anchor)) for anchor in ((1, 1), (0.82, 1)))
+    costs = [found.finder.find(each)[0] - model.log_odds(each)[0] for each in (usual, astray)]
+    assert costs[0] < 2 and costs[1] > 8
+    assert "by the bottom right corner" in model.causes[0].reason
+    assert (found.matte.ink @ basis(3)[0] <= found.matte.opacity + 1e-5)[found.matte.opacity > 0].all()

@@ -36,6 +36,8 @@ SCREENING_CELLS = 120_000
 MANY_CARRIERS = 8
 TURNS = 5
 STRAY = 0.15
+WANDER = 0.03
+"""How far a scaled mark usually lies from its place, as a share of the picture's longer side."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,13 @@ class Finder:
                     boxes.append(box)
             places = [self.template.found(picture, box) for box in boxes]
         return max(((self.probe.log_odds(picture, place), place) for place in places), key=lambda each: each[0])
+
+    def log_odds(self, picture: Picture) -> float:
+        """Less what a place far from the usual one costs. A search of so many places and sizes finds some match."""
+        odds, place = self.find(picture)
+        boxes = [frame.box(picture.size) for frame in (self.frame, *self.rivals)]
+        away = np.abs(np.subtract(boxes, place.box)).max(1).min() / max(picture.size)
+        return odds - float(6 * np.log1p((away / WANDER) ** 2))
 
 
 @dataclass(frozen=True)

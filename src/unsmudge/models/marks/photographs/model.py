@@ -71,7 +71,7 @@ class Photographs:
         return [*causes, NOISE] if self.speckle else causes
 
     def log_odds(self, picture: Picture) -> np.ndarray:
-        odds = [mark.finder.find(picture)[0] for mark in self.marks]
+        odds = [mark.finder.log_odds(picture) for mark in self.marks]
         if self.speckle:
             middle = picture.crop(_middle(picture, (2 * NOISE_SIDE,) * 2))
             odds.append(self.speckle.log_odds(middle[None])[0] if min(picture.size) >= 3 else -np.inf)
@@ -135,8 +135,10 @@ def _middle(picture: Picture, size: tuple[int, ...]) -> Window:
 
 
 def _cause(name: str, mark: PlacedMark) -> Cause:
-    matte, frame = mark.matte, mark.finder.frame
-    bounds = bounds_of(matte.support)
+    matte, bounds = mark.matte, bounds_of(mark.matte.support)
+    # Along a side that it scales with, any anchor fits. The nearest is where people would look.
+    free = np.array([side in mark.finder.frame.rule for side in ("height", "width")])
+    frame = mark.finder.frame.part(Box.of(bounds)).hung_nearby((1000, 1000), free)
     opacity = np.where(matte.hole, 1, matte.opacity.clip(0))[bounds]
     picture = np.dstack([(matte.ink[bounds] / opacity.clip(1e-3)[..., None]).clip(0, 1), opacity])
     usual = np.quantile(opacity[opacity >= 0.3 * opacity.max()], 0.75)

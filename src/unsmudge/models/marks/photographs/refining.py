@@ -29,7 +29,15 @@ def refined(matte: Matte, carriers: list[np.ndarray]) -> Matte:
     for _ in range(2):
         if (body := opacity > least).any():
             opacity, ink = _corrected(opacity, ink, grown(body, 2), dirty)
-    return replace(matte, opacity=opacity, ink=ink)
+    excess = _beyond_white(opacity, ink)
+    return replace(matte, opacity=opacity + 2 * excess, ink=ink + excess[..., None])
+
+
+def _beyond_white(opacity: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """Such ink would come off a white sky as grey writing. Twice as much more opacity does the same to mid-grey."""
+    excess = ((ink @ basis(3)[0] if ink.shape[-1] == 3 else ink.mean(-1)) - opacity) * (opacity > 0)
+    # Where white is only the brightest value seen, as among floats, a mark can truly be brighter.
+    return excess.clip(0) * (excess.sum() < 0.15 * opacity.sum())
 
 
 def _corrected(opacity: np.ndarray, ink: np.ndarray, zone: np.ndarray, carriers: np.ndarray) -> tuple[np.ndarray, ...]:
