@@ -54,7 +54,7 @@ def write_gallery(path: Path, found: pl.DataFrame, pictures: Pictures, levels: L
     listed |= {"unusual": rest.tail(count).reverse(), "typical": rest.head(count)}
     rows = {row for each in listed.values() for row in (*each["row"], *each["duplicate_of"].drop_nulls())}
     with warnings.catch_warnings(action="ignore"):
-        drawn = side_by_side(lambda row: (row, _thumbnail(pictures, row, levels)), rows)
+        drawn = side_by_side(lambda row: (row, _thumbnail(pictures, row, levels)), rows, ahead=16)
         images = dict(track(drawn, "Drawing the gallery", len(rows)))
     cards = {
         name: [
@@ -73,10 +73,13 @@ def write_gallery(path: Path, found: pl.DataFrame, pictures: Pictures, levels: L
 
 def _thumbnail(pictures: Pictures, row: int, levels: Levels) -> dict[str, Any] | None:
     try:
-        image = pictures.read(row, levels, _SIDE).image.copy()
+        image = pictures.read(row, levels, _SIDE).image
     except Unreadable:
         return None
-    image.thumbnail((_SIDE, _SIDE))
+    if (share := _SIDE / max(image.size)) < 1:
+        image = image.resize(
+            (max(round(share * image.width), 1), max(round(share * image.height), 1)), reducing_gap=1.5
+        )
     # A tiny picture is shown enlarged, and so would be the flaws of compression.
     is_tiny = max(image.size) <= _SIDE // 3
     image.save(content := io.BytesIO(), kind := "png" if is_tiny else "jpeg", quality=85)

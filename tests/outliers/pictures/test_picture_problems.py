@@ -64,6 +64,17 @@ def test_blur_must_be_greater_where_sound_pictures_differ_much_in_softness():
     assert blurred(np.full(80, 2.8)) == 20 and blurred(np.geomspace(1.1, 5.5, 80)) == 10
 
 
+def test_a_copy_stored_on_its_side_is_a_duplicate_and_one_changed_pixel_is_not(scenes, folder):
+    turned = Image.Exif()
+    turned[274] = 6
+    scenes[50].save(folder / "a.png")
+    for name in ("b.png", "c.tif"):
+        scenes[50].transpose(Image.Transpose.ROTATE_90).save(folder / name, exif=turned)
+    (touched := scenes[50].copy()).putpixel((1, 0), (1, 2, 3))
+    touched.save(folder / "d.png")
+    assert problems(folder) == {41: "duplicate", 42: "duplicate", 43: "near duplicate"}
+
+
 def test_what_the_whole_set_does_is_no_fault(scenes):
     rng = np.random.default_rng(0)
     assert not problems([Image.eval(scene, lambda level: level // 5) for scene in scenes[:40]])

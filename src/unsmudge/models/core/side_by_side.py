@@ -15,8 +15,10 @@ MOST_PIXELS = 2**25
 """In all the pictures that are in hand at one time."""
 
 
-def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], pixels: int = 1) -> Iterator[Result]:
-    """As `map`, and never far ahead of the caller. `pixels` is the most that one item holds."""
+def side_by_side(
+    work: Callable[[Item], Result], items: Iterable[Item], pixels: int = 1, ahead: int = 0
+) -> Iterator[Result]:
+    """As `map`. `pixels` is the most that one item holds. Results that are small can be made further `ahead`."""
     threads = min(os.cpu_count() or 1, MOST_THREADS, MOST_PIXELS // max(pixels, 1))
     if threads < 2:
         yield from map(work, items)
@@ -25,7 +27,7 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], pixels: 
     with products_on_one_thread(), ThreadPoolExecutor(threads) as pool:
         for item in items:
             started.append(pool.submit(work, item))
-            if len(started) > threads:
+            if len(started) > max(threads, ahead):
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

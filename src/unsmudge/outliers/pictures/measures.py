@@ -5,6 +5,7 @@ import numpy as np
 GRAIN_SIZE = 5
 
 _EDGE_SPAN, _LINES, _STRONGEST = 8, 128, 0.001
+_RUN = 32
 _BLOCKS_A_SIDE = 12
 _CLIPPED, _WHITE, _PALE = 250, 225, 100
 
@@ -95,5 +96,10 @@ def _strongest(changes: np.ndarray) -> np.ndarray:
     count = max(int(sizes.shape[1] * _STRONGEST), 3)
     if sizes.shape[1] < count:
         return np.full(len(sizes), 0.5)
+    if count > 16:
+        # The strongest lie in the runs with the greatest peaks, so only those are sorted.
+        runs = np.pad(sizes, ((0, 0), (0, -sizes.shape[1] % _RUN))).reshape(len(sizes), _RUN, -1)
+        greatest = np.argsort(runs.max(axis=1), axis=1, kind="stable")[:, None, -count:]
+        sizes = np.take_along_axis(runs, greatest, axis=2).reshape(len(sizes), -1)
     # A stable sort of bytes only counts them, where `partition` crawls over the many that are equal.
     return np.sort(sizes, axis=1, kind="stable")[:, -count:].mean(axis=1) + 0.5

@@ -1,10 +1,10 @@
 """Pictures of any size, depth and source, each read quickly as 8-bit grey or colour, the way up that it is shown."""
 
-import hashlib
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +38,8 @@ class Picture(NamedTuple):
     """In mode L or RGB, and perhaps reduced."""
     width: int
     height: int
-    digest: bytes
+    content: Callable[[], bytes]
+    """What only a copy of it has too."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Pictures:
 
     def read(self, row: int, levels: Levels, side: int = DETAIL) -> Picture:
         with _opened(self.items[row]) as source:
-            digest, size, turn = None, None, 1
+            content: Callable[[], bytes] | None = None
+            size, turn = None, 1
             if isinstance(source, Image.Image):
                 stored, longest = source.size, max(source.size)
                 # A caller's own image must stay as it is.
@@ -64,14 +66,14 @@ class Pictures:
                 turn = orientation.of(source)
                 if reduced != stored:
                     # Files that differ can be alike once reduced.
-                    digest = _digest(Path(self.items[row]).read_bytes())
+                    content = partial(bytes, Path(self.items[row]).read_bytes())
                     size = stored[::-1] if orientation.swaps_axes(turn) else stored
             values = orientation.as_shown(np.asarray(source), turn) if _is_deep(source) else None
             image = _opaque(source if values is None else _in_eight_bits(values, levels))
             if values is None and turn != 1:
                 image = Image.fromarray(orientation.as_shown(np.asarray(image), turn))
-            digest = digest or _digest(str(image.size).encode(), (image if values is None else values).tobytes())
-            return Picture(image, *(size or image.size), digest)
+            content = content or (image if values is None else values).tobytes
+            return Picture(image, *(size or image.size), content)
 
     def levels(self) -> Levels:
         """One range for the whole set, since a picture stretched on its own would never look dark."""
@@ -175,13 +177,6 @@ def _opaque(source: Any) -> Image.Image:
         drawing, source = source.convert("RGBA"), Image.new("RGB", source.size, _BACKDROP)
         source.paste(drawing, mask=drawing)
     return source if source.mode in ("L", "RGB") else source.convert("L" if source.mode == "1" else "RGB")
-
-
-def _digest(*parts: bytes) -> bytes:
-    digest = hashlib.sha1(usedforsecurity=False)
-    for part in parts:
-        digest.update(part)
-    return digest.digest()
 
 
 def _is_array_file(data: Any) -> bool:

@@ -1,7 +1,9 @@
 """Reads each picture once, and keeps a short record of it."""
 
+import hashlib
 import math
 import warnings
+import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
@@ -72,7 +74,7 @@ def survey(pictures: Pictures, rows: np.ndarray, levels: Levels, earlier: Survey
     tasks = [unread[start : start + size] for start in range(0, len(unread), size)]
     # Pillow warns of odd metadata and of size.
     with warnings.catch_warnings(action="ignore"):
-        for _ in track(side_by_side(measure, tasks), "Reading", len(tasks)):
+        for _ in track(side_by_side(measure, tasks, ahead=16), "Reading", len(tasks)):
             pass
     files = {identity: at for at, identity in enumerate(identities) if identity and at not in unreadable}
     return Survey(records, unreadable, files)
@@ -82,7 +84,8 @@ def _measure(records: np.ndarray, pictures: Iterator[tuple[int, Picture]]) -> No
     """Fill the records at the pictures' positions. All is done on stacks: a call costs more than a small picture."""
     by_size: dict[tuple[int, int], dict[int, Any]] = defaultdict(dict)
     from_afar, pixels = {}, 0
-    for at, (image, *facts) in pictures:
+    for at, (image, width, height, content) in pictures:
+        facts = width, height, _digest(width, height, content())
         records[["width", "height", "digest", "channels"]][at] = (*facts, len(image.getbands()))
         grey = image if image.mode == "L" else image.convert("L")
         factor = math.ceil(max(image.size) / _VIEWING_SIDE)
@@ -96,6 +99,12 @@ def _measure(records: np.ndarray, pictures: Iterator[tuple[int, Picture]]) -> No
     _close_up(records, by_size)
     if from_afar:
         _from_afar(records, list(from_afar), *map(np.array, zip(*from_afar.values(), strict=True)))
+
+
+def _digest(width: int, height: int, content: bytes) -> bytes:
+    """A checksum of all the bytes, which is quick, and a hash of a part, since checksums of many pictures collide."""
+    part = f"{width} {height} {zlib.crc32(content)} ".encode() + content[::31]
+    return hashlib.sha1(part, usedforsecurity=False).digest()
 
 
 def _close_up(records: np.ndarray, by_size: dict[tuple[int, int], dict[int, Any]]) -> None:
