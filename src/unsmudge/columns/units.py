@@ -82,7 +82,7 @@ def conversion(source: str, target: str) -> float | None:
 
 def in_each_unit(text: str) -> dict[str, float]:
     """An amount in one or more parts, such as `5' 4"` or `2 h 30 min`, in each unit that could measure it."""
-    part = r"""\s*(\d+(?:\.\d+)?)\s*([^\W\d_]+\.?|''|['"])[\s,-]*(?:and\b)?"""
+    part = r"""\s*(\d+(?:\.\d+)?)\s*([^\W\d_]+\.?|''|['"])[\s,-]*+(?:and\b)?"""
     text = text.translate(str.maketrans("’′”″", "''\"\""))
     text = re.sub(r"^\s*\d\s*'\s*(?:1[01]|\d)(?:\.\d+)?(?=\s*$)", r'\g<0>"', text)  # 5'4 leaves its inches unsaid
     if len(text) > 60 or not re.fullmatch(f"(?:{part})+", text):
