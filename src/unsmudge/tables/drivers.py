@@ -2,20 +2,18 @@
 
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from functools import partial
 from typing import Any, TypeVar
 
 import polars as pl
 
 from unsmudge.errors import UnsmudgeError
+from unsmudge.models.core.side_by_side import in_order, side_by_side
 from unsmudge.tables.checker import Checker
 from unsmudge.tables.judge.weighing import Judgement
 
-MOST_THREADS = 4
-"""Each holds a chunk in memory."""
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
 Tag = TypeVar("Tag")
@@ -50,38 +48,31 @@ def judge_all(
     checker: Checker, work: Iterable[tuple[Tag, list[pl.Series]]], every_cell: bool, scheduler: str | None
 ) -> Iterator[tuple[Tag, list[pl.Series], Judgement]]:
     """Judge each piece of `work`, on the cluster of a `scheduler` or else here."""
+    waiting: deque[tuple[Tag, list[pl.Series]]] = deque()
+
+    def texts() -> Iterator[list[pl.Series]]:
+        for piece in work:
+            waiting.append(piece)
+            yield piece[1]
+
+    for judgement in _judgements(checker, texts(), every_cell, scheduler):
+        yield *waiting.popleft(), judgement
+
+
+def _judgements(
+    checker: Checker, texts: Iterable[list[pl.Series]], every_cell: bool, scheduler: str | None
+) -> Iterator[Judgement]:
     if scheduler is None:
         # With several chunks under way, the network runs on some while Python works on another.
-        count = min(max(pl.thread_pool_size(), 2), MOST_THREADS)
-        work = iter(work)
-        if len(first := list(islice(work, 2))) < 2:
-            yield from ((tag, text, checker.judge(text, every_cell)) for tag, text in first)
-            return
-        work = chain(iter(first), work)
-        del first
-        with ThreadPoolExecutor(count) as threads:
-            yield from _in_order(lambda text: threads.submit(checker.judge, text, every_cell), work, count)
+        yield from side_by_side(partial(checker.judge, every_cell=every_cell), texts)
         return
     with connected(scheduler) as client:
         # Tasks carry their own input, so that the scheduler can run them again if a worker dies.
         shared = client.submit(_restore, _Sealed(checker.state()), key=f"unsmudge-model-{uuid.uuid4().hex}")
         ahead = len(client.nthreads()) + 1
-        yield from _in_order(
-            lambda text: client.submit(_judge, shared, _Sealed(text), every_cell, pure=False), work, ahead
+        yield from in_order(
+            lambda text: client.submit(_judge, shared, _Sealed(text), every_cell, pure=False), texts, ahead
         )
-
-
-def _in_order(
-    submit: Callable[[list[pl.Series]], Any], work: Iterable[tuple[Tag, list[pl.Series]]], ahead: int
-) -> Iterator[tuple[Tag, list[pl.Series], Judgement]]:
-    """Only `ahead` pieces are read before their turn, which bounds the memory."""
-    waiting: deque[tuple[Tag, list[pl.Series], Any]] = deque()
-    for piece in chain(work, [None] * ahead):
-        if piece:
-            waiting.append((*piece, submit(piece[1])))
-        if len(waiting) > (ahead if piece else 0):
-            tag, text, future = waiting.popleft()
-            yield tag, text, future.result()
 
 
 class _Sealed:

@@ -3,10 +3,9 @@
 import io
 import logging
 import struct
-import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from scipy.ndimage import maximum_filter1d
 
 from unsmudge.files.images import jpeg, orientation, tiff
 from unsmudge.files.images.pixels import MOST_PIXELS, PixelFormat, Unusable, converted, nearest_entries
+from unsmudge.models.core.threads import SharedSetting
 
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP")
 _LINES_AT_ONCE = 64
@@ -118,30 +118,16 @@ def positions(mask: np.ndarray) -> tuple[np.ndarray, ...]:
     return np.unravel_index(np.flatnonzero(mask), mask.shape)
 
 
-class _Quiet:
-    """Hides the codecs' complaints. The filters are the whole process's: the last thread out restores them."""
-
-    def __init__(self) -> None:
-        self._lock, self._filters, self._inside = threading.Lock(), ExitStack(), set[object]()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._inside:
-                self._filters.enter_context(warnings.catch_warnings(action="ignore"))
-                (log := logging.getLogger("tifffile")).addFilter(silence := lambda _: False)
-                self._filters.callback(log.removeFilter, silence)
-            self._inside.add(visit := object())
-        try:
+@SharedSetting
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hides the codecs' complaints."""
+    (log := logging.getLogger("tifffile")).addFilter(silence := lambda _: False)
+    try:
+        with warnings.catch_warnings(action="ignore"):
             yield
-        finally:
-            with self._lock:
-                self._inside.remove(visit)
-                if not self._inside:
-                    self._filters.close()
-
-
-_quiet = _Quiet()
+    finally:
+        log.removeFilter(silence)
 
 
 @contextmanager
