@@ -98,3 +98,11 @@ def test_a_suffix_that_several_codes_have_is_no_finding(mend):
     codes = [f"CT-{letter}{number % 4}_{number:03}" for letter in "CEW" for number in range(200)]
     assert mend(codes, "CT-W3_015-I", "CT-C3_009-I", "CT-E1_044-M")[1] == [None] * 3
     assert mend(codes, "CT-W3_015-I")[1][0]["cause"] == "pattern"
+
+
+@pytest.mark.parametrize(("noise", "why"), [(0, "is given more finely"), (1e-3, "half of this column")])
+def test_a_usual_number_is_called_too_fine_only_where_the_others_are_round(by_text, noise, why):
+    heights = [f"{int(text) + RNG.normal(0, noise):.12g}" for text in INCHES]
+    evidence = by_text({"height": heights}).cleaner.fitted.evidence
+    (column,) = next(one for one in evidence if one.name == "values").columns
+    assert column.estimates(["68.1102401234"])[0].why.startswith(why)

@@ -179,7 +179,8 @@ def _about_numbers(texts: list[str], column: Quantity, spread: Spread) -> Iterat
     usual, values = spread.usual(), column.format.read(pl.Series(texts))
     middle, low, high = column.write(usual)
     why = f"most of this column is {low}" if low == high else f"half of this column lies between {low} and {high}"
-    only_finer = (np.abs(values - usual[0]) <= 1.5 * (usual[2] - usual[1])) & ~column.on_step(values)
+    is_central = np.abs(values - usual[0]) <= 1.5 * (usual[2] - usual[1])
+    only_finer = is_central & ~column.on_step(values) & (column.off_step < 0.05)
     rounded = column.write(column.snap(np.where(only_finer, values, np.nan)))
     for text, own in zip(texts, rounded.to_list(), strict=True):
         if own is None:
