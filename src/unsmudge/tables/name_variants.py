@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import polars as pl
 
+from unsmudge.models.core.linking import linked_groups
 from unsmudge.tables.spelling import flaws_of
 
 MOST_VALUES = 20_000
@@ -37,11 +37,7 @@ def variants_among(counted: pl.DataFrame) -> list[dict[str, Any]]:
     links = pl.concat([*_same_keys(values), _extended_names(values), _initials(values)])
     if (links["index"] == links["other"]).all():
         return []
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(links)), (links["index"], links["other"])), (len(values),) * 2)
-    values = values.with_columns(group=connected_components(graph, directed=False)[1])
+    values = values.with_columns(group=linked_groups(links.select("index", "other").to_numpy().T, len(values)))
     groups = values.filter(pl.len().over("group") > 1).group_by("group", maintain_order=True).agg("text", "count")
     found = []
     for _, texts, counts in groups.head(5 * MOST_GROUPS).iter_rows():

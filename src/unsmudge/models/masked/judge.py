@@ -82,7 +82,9 @@ class FittedMaskedVAE:
         """The latent mean, with the cells that look wrong hidden."""
         encoded = encode(cells[:, self.order], self.sizes, self.scales)
         visible = encoded.present & (self.judge(cells).probability[:, self.order] < 0.5)
-        inputs = (self._wiring.inputs(*chunks) for chunks in padded_chunks(128, encoded.features, visible))
+        inputs = (
+            self._wiring.inputs(*chunks) for chunks in padded_chunks(LEAST_ROWS_AT_ONCE, encoded.features, visible)
+        )
         means = [network.posterior(self.weights, network.encode(self.weights, some))[0].T for some in inputs]
         return np.concatenate(means)[: len(cells)]
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from unsmudge.models.core.linking import linked_groups
+
 _FARTHEST, _SURELY = 0.45, 0.03
 """Distances between signatures, which are about 1.4 apart for unrelated pictures."""
 _CROWD, _MUCH_CLOSER = 8, 0.4
@@ -19,20 +21,10 @@ def originals(records: np.ndarray, spoiled: np.ndarray, blank: np.ndarray) -> np
     _, distinct, copy_of = np.unique(records["digest"], return_index=True, return_inverse=True)
     compared = np.flatnonzero(~blank[distinct])
     pairs = compared[_near_pairs(records["signature"][distinct[compared]])]
-    group = _joined(pairs, len(distinct))[copy_of]
+    group = linked_groups(pairs, len(distinct))[copy_of]
     best_first = np.lexsort((-records["width"].astype(np.int64) * records["height"], spoiled))
     best, first = best_first[np.unique(group[best_first], return_index=True)[1]][group], distinct[copy_of]
     return np.where(first == np.arange(len(records)), best, first)
-
-
-def _joined(pairs: np.ndarray, count: int) -> np.ndarray:
-    """Numbers the groups that `pairs` link. Importing SciPy to do so would take longer than a small folder does."""
-    first = np.arange(count)
-    while (np.diff(ends := first[pairs], axis=0)).any():
-        np.minimum.at(first, ends.max(0), ends.min(0))
-        while ((further := first[first]) != first).any():
-            first = further
-    return np.unique(first, return_inverse=True)[1]
 
 
 def _near_pairs(signatures: np.ndarray) -> np.ndarray:

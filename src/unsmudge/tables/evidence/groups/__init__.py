@@ -214,6 +214,6 @@ class _Compared:
 def _codes(rows: Rows, values: dict[int, list[str]]) -> dict[int, np.ndarray]:
     codes = {}
     for position, known in values.items():
-        texts, where = rows.distinct(position)
-        codes[position] = np.append(places_among(texts, known) + 1, MISSING)[where]
+        distinct = rows.distinct(position)
+        codes[position] = distinct.spread(places_among(distinct.texts, known) + 1, MISSING)
     return codes

@@ -132,7 +132,7 @@ class Values(Evidence):
         )
 
     def _measured(self, rows: Rows, position: int) -> Measured | None:
-        texts, where = rows.distinct(position)
+        texts, where = distinct = rows.distinct(position)
         if (known := self.columns[position]) is None or texts.is_empty():
             return None
         measured = dict(known.measure(texts))
@@ -151,7 +151,7 @@ class Values(Evidence):
             return known.usual | {name: np.append(measure, 0)[own] for name, measure in measured.items()}
 
         return Measured(
-            np.append(odd, False)[where], at, None if misspelt is None else np.append(misspelt > 0, False)[where]
+            distinct.spread(odd, False), at, None if misspelt is None else distinct.spread(misspelt > 0, False)
         )
 
     def _estimates(self, rows: Rows, wanted: np.ndarray, doubt: np.ndarray) -> pl.DataFrame:
